@@ -1,0 +1,99 @@
+"""What the decision rule answers. Every figure is plain JSON: None where undefined, never NaN."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from likelier.stats.inputs import Goal
+
+Verdict = Literal["blocked", "confirmed", "futile", "flagged", "collecting"]
+Status = Literal["ok", "warning", "failed", "unknown"]
+# On a guardrail: harm is proof against peeking; or likely, or too few trials to say; or neither.
+Harm = Literal["harmed", "in_doubt", "clear"]
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class VariantResult:
+    """One variant on one metric. Comparisons with the control are None for the control itself."""
+
+    key: str
+    successes: int
+    failures: int
+    pending: int
+    junk: int
+    alpha: float
+    beta: float
+    mean: float
+    map: float | None
+    mle: float | None
+    interval: Interval
+    p_beats_control: float | None  # "beats" and "best" follow the metric's goal
+    mc_error: float
+    p_best: float
+    expected_loss: float  # rate given up by choosing this variant, on average
+    lift: float | None  # under the learnt prior where there is one
+    lift_interval: Interval | None
+    raw_lift: float | None  # from the Beta states alone
+    evidence: float | None  # e-value for "better"; confirms at Result.evidence_needed
+    flagged: bool
+    confirmed: bool
+    harm: Harm | None  # only for a challenger on a guardrail
+
+    @property
+    def trials(self) -> int:
+        return self.successes + self.failures
+
+
+@dataclass(frozen=True, slots=True)
+class MetricResult:
+    key: str
+    goal: Goal
+    guardrail: bool
+    variants: tuple[VariantResult, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One of the model's assumptions, held against the data."""
+
+    key: str  # split, units, steady, week, prior or arrival
+    status: Status
+    message: str
+    next_step: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Peeking:
+    warning: str
+    looks: int  # those that saw new counts and could have flagged a variant
+    false_flag_chance: float
+
+
+@dataclass(frozen=True, slots=True)
+class Peeks:
+    """All that is remembered of earlier looks, to be handed to the next one."""
+
+    looks: int = 0
+    trials: int = 0  # at the latest look
+    successes: int = 0
+    exposure: float = 0.0  # the fresh chances that the looks after the first gave to luck
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    threshold: float
+    verdict: Verdict
+    leader: str | None
+    reason: str
+    next_step: str
+    metrics: tuple[MetricResult, ...]
+    checks: tuple[Check, ...]
+    peeking: Peeking
+    evidence_needed: float
+    units_left: int | None  # roughly, over all variants, to a confirmed or futile verdict
+    lift_note: str | None
+
+    @property
+    def variants(self) -> tuple[VariantResult, ...]:
+        """The variants on the deciding metric, control first."""
+        return self.metrics[0].variants
