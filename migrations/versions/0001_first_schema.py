@@ -1,0 +1,256 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "batches",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("received_at", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("accepted", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("duplicates", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("voided_at", sa.BigInteger(), nullable=True),
+        sa.Column("voided_by", sa.Text(), nullable=True),
+        sa.Column("void_below", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("experiment_id", sa.Integer(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("busy_until", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_batches")),
+    )
+    op.create_index(
+        "ix_batches_busy",
+        "batches",
+        ["busy_until"],
+        unique=False,
+        sqlite_where=sa.text("busy_until IS NOT NULL"),
+        postgresql_where=sa.text("busy_until IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_batches_of_imports",
+        "batches",
+        ["experiment_id"],
+        unique=False,
+        sqlite_where=sa.text("experiment_id IS NOT NULL"),
+        postgresql_where=sa.text("experiment_id IS NOT NULL"),
+    )
+    op.create_table(
+        "beta_states",
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("metric", KEY, nullable=False),
+        sa.Column("variant", KEY, nullable=False),
+        sa.Column("successes", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("failures", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("junk", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("prior_alpha", sa.Double(), server_default=sa.text("1"), nullable=False),
+        sa.Column("prior_beta", sa.Double(), server_default=sa.text("1"), nullable=False),
+        sa.Column(
+            "alpha",
+            sa.Double(),
+            sa.Computed("prior_alpha + successes", persisted=True),
+            nullable=True,
+        ),
+        sa.Column(
+            "beta", sa.Double(), sa.Computed("prior_beta + failures", persisted=True), nullable=True
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", "metric", "variant", name=op.f("pk_beta_states")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "event_ids",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_event_ids")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "events",
+        sa.Column("batch_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("experiment_id", sa.Integer(), nullable=True),
+        sa.Column("variant", KEY, nullable=True),
+        sa.Column("metric", KEY, nullable=True),
+        sa.Column("unit", KEY, nullable=True),
+        sa.Column("alias", KEY, nullable=True),
+        sa.Column("successes", sa.BigInteger(), nullable=True),
+        sa.Column("failures", sa.BigInteger(), nullable=True),
+        sa.Column("junk", sa.Boolean(), nullable=False),
+        sa.Column("client_id", KEY, nullable=True),
+        sa.Column("details", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("batch_id", "position", name=op.f("pk_events")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "ix_events_experiment",
+        "events",
+        ["experiment_id"],
+        unique=False,
+        sqlite_where=sa.text("experiment_id IS NOT NULL"),
+        postgresql_where=sa.text("experiment_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_events_totals",
+        "events",
+        ["experiment_id", "metric", "variant", "time"],
+        unique=False,
+        sqlite_where=sa.text("type = 'totals'"),
+        postgresql_where=sa.text("type = 'totals'"),
+    )
+    op.create_table(
+        "experiments",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("key", KEY, nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
+        sa.Column("searchable", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_experiments")),
+        sa.UniqueConstraint("key", name=op.f("uq_experiments_key")),
+        sa.UniqueConstraint("revision", name=op.f("uq_experiments_revision")),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("job", KEY, nullable=False),
+        sa.Column("holder", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("held_until", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("job", name=op.f("pk_leases")),
+    )
+    op.create_table(
+        "progress",
+        sa.Column("experiment_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("latest_time", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("recount", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("counts_events", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("totals_events", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("unit_events", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("conflicted", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("reassigned", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("junk", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("before_exposure", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("outside_period", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.CheckConstraint(
+            "(counts_events <= 0 AND totals_events <= 0) OR (counts_events <= 0 AND unit_events <= 0) OR (totals_events <= 0 AND unit_events <= 0)",
+            name=op.f("ck_progress_one_kind_of_data"),
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_progress")),
+    )
+    op.create_table(
+        "refusals",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=True),
+        sa.Column("field", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_refusals")),
+    )
+    op.create_table(
+        "rulings",
+        sa.Column("batch_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("junk", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("batch_id", "position", name=op.f("pk_rulings")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "timed_counts",
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("metric", KEY, nullable=False),
+        sa.Column("span", sa.Integer(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("variant", KEY, nullable=False),
+        sa.Column("successes", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("failures", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "experiment_id", "metric", "span", "start", "variant", name=op.f("pk_timed_counts")
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "unit_facts",
+        sa.Column("unit", KEY, nullable=False),
+        sa.Column("repeat", sa.Boolean(), nullable=False),
+        sa.Column("batch_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.SmallInteger(), nullable=False),
+        sa.Column("experiment_id", sa.Integer(), nullable=True),
+        sa.Column("name", KEY, nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "unit", "repeat", "batch_id", "position", name=op.f("pk_unit_facts")
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "changes",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("fields", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], name=op.f("fk_changes_experiment_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_changes")),
+    )
+    op.create_index(op.f("ix_changes_experiment_id"), "changes", ["experiment_id"], unique=False)
+    op.create_table(
+        "looks",
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("changed", sa.Boolean(), nullable=False),
+        sa.Column("point", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], name=op.f("fk_looks_experiment_id")
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", "number", name=op.f("pk_looks")),
+    )
+    op.create_table(
+        "looks_at_stop",
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], name=op.f("fk_looks_at_stop_experiment_id")
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_looks_at_stop")),
+    )
+    op.create_table(
+        "results",
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("computed_at", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=True),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("leader", sa.Text(), nullable=True),
+        sa.Column("verdict_since", sa.BigInteger(), nullable=False),
+        sa.Column("probability", sa.Double(), nullable=True),
+        sa.Column("lift", sa.Double(), nullable=True),
+        sa.Column("units", sa.BigInteger(), nullable=False),
+        sa.Column("peeks", sa.Text(), nullable=False),
+        sa.Column("point", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], name=op.f("fk_results_experiment_id")
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_results")),
+    )

@@ -1,0 +1,150 @@
+"""Set-based SQL. Any number of rows travel as one JSON parameter, so each call is one statement."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from typing import Any, Literal
+
+import msgspec
+from sqlalchemy import (
+    BindParameter,
+    Boolean,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Table,
+    Text,
+    TypeDecorator,
+    bindparam,
+    type_coerce,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+# A row is a tuple or an array-like struct, in the order of the table's columns.
+# Its values are those of the SQL types: a time is microseconds, a document its JSON text.
+Rows = Sequence[Any]
+Merge = Literal["add", "greatest", "replace"]
+
+_encode = msgspec.json.Encoder().encode
+
+
+def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    if rows:
+        _run(connection, _insert(connection.dialect, table, _writable(table)), rows)
+
+
+def insert_numbered(
+    connection: Connection, table: Table, columns: tuple[str, ...], rows: Rows
+) -> list[int]:
+    """Inserts the given columns, and returns the id that each row got."""
+    if not rows:
+        return []
+    statement = _insert(connection.dialect, table, columns) + " RETURNING id"
+    return sorted(_run(connection, statement, rows).scalars())
+
+
+def merge_rows(
+    connection: Connection, table: Table, rows: Rows, merge: Mapping[str, Merge]
+) -> None:
+    """Inserts rows, or merges them into those with their primary key.
+
+    Each row is its primary key and then the columns of `merge`. Rows are locked in the order
+    given: sort them wherever two transactions can meet.
+    """
+    if rows:
+        _run(connection, _merge(connection.dialect, table, tuple(merge.items())), rows)
+
+
+def delete_rows(connection: Connection, table: Table, keys: Rows) -> None:
+    """Deletes by primary key."""
+    if keys:
+        columns = _primary_key(table)
+        dialect = connection.dialect
+        among_keys = f"({_names(dialect, columns)}) IN ({_select(dialect, table, columns)})"
+        _run(connection, f"DELETE FROM {table.name} WHERE {among_keys}", keys)
+
+
+def among(
+    column: ColumnElement[Any], values: Collection[Any] | BindParameter[Any]
+) -> ColumnElement[bool]:
+    """`column IN values`, for lists of any length."""
+    parameter = values if isinstance(values, BindParameter) else bindparam(None, values)
+    return _Among(column, type_coerce(parameter, _JsonList())).as_comparison(1, 2)
+
+
+class _JsonList(TypeDecorator[Collection[Any]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Collection[Any] | None, dialect: Dialect) -> str:
+        return _encode(list(value or ())).decode()
+
+
+class _Among(FunctionElement[bool]):
+    type = Boolean()
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = element.clauses
+    left, right = compiler.process(column, **options), compiler.process(values, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"{left} IN (SELECT value FROM json_each({right}))"
+    item = f"json_array_elements_text({right}::json)::{_sql_type(compiler.dialect, column)}"
+    return f"{left} = ANY(ARRAY(SELECT {item}))"
+
+
+def _run(connection: Connection, statement: str, rows: Rows) -> Any:
+    return connection.exec_driver_sql(statement, (_encode(rows).decode(),))
+
+
+@cache
+def _writable(table: Table) -> tuple[str, ...]:
+    return tuple(column.name for column in table.columns if column.computed is None)
+
+
+def _primary_key(table: Table) -> tuple[str, ...]:
+    return tuple(column.name for column in table.primary_key)
+
+
+def _names(dialect: Dialect, columns: Sequence[str]) -> str:
+    return ", ".join(map(dialect.identifier_preparer.quote, columns))
+
+
+def _sql_type(dialect: Dialect, column: ColumnElement[Any]) -> str:
+    return column.type.compile(dialect).partition(" COLLATE")[0]
+
+
+def _select(dialect: Dialect, table: Table, columns: Sequence[str]) -> str:
+    if dialect.name == "sqlite":
+        cells = (f"json_extract(value, '$[{index}]')" for index in range(len(columns)))
+        # Without a WHERE, SQLite would read a following ON CONFLICT as part of a join.
+        return f"SELECT {', '.join(cells)} FROM json_each(?) WHERE true"
+    cells = (
+        f"(value->>{index})::{_sql_type(dialect, table.c[name])}"
+        for index, name in enumerate(columns)
+    )
+    return f"SELECT {', '.join(cells)} FROM jsonb_array_elements(%s::jsonb)"
+
+
+@cache
+def _insert(dialect: Dialect, table: Table, columns: tuple[str, ...]) -> str:
+    names = _names(dialect, columns)
+    return f"INSERT INTO {table.name} ({names}) {_select(dialect, table, columns)}"
+
+
+@cache
+def _merge(dialect: Dialect, table: Table, merge: tuple[tuple[str, Merge], ...]) -> str:
+    key = _primary_key(table)
+    greatest = "max" if dialect.name == "sqlite" else "greatest"
+    changes = []
+    for name, how in merge:
+        column = _names(dialect, [name])
+        old, new = f"{table.name}.{column}", f"excluded.{column}"
+        value = {"add": f"{old} + {new}", "greatest": f"{greatest}({old}, {new})", "replace": new}
+        changes.append(f"{column} = {value[how]}")
+    action = f"UPDATE SET {', '.join(changes)}" if changes else "NOTHING"
+    insert = _insert(dialect, table, key + tuple(name for name, _ in merge))
+    return f"{insert} ON CONFLICT ({_names(dialect, key)}) DO {action}"

@@ -1,0 +1,81 @@
+"""One database, and the two kinds of transaction on it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, exc, make_url
+
+from likelier.errors import LikelierError, UnavailableError
+from likelier.store.dialect import Dialect
+from likelier.store.postgres import Postgres
+from likelier.store.sqlite import Sqlite
+
+_EXAMPLES = "sqlite:///likelier.db or postgresql://user:password@host/database"
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url)
+        except (exc.ArgumentError, ValueError):
+            raise LikelierError(f"The database URL must look like {_EXAMPLES}") from None
+        self.dialect: Dialect
+        match parsed.get_backend_name():
+            case "sqlite":
+                self.dialect = Sqlite(parsed)
+            case "postgresql" | "postgres":
+                self.dialect = Postgres(parsed)
+            case other:
+                raise LikelierError(f"Likelier does not run on {other}: use {_EXAMPLES}")
+
+    @classmethod
+    def open(cls, url: str) -> "Database":
+        """Connects, and creates or upgrades the tables."""
+        from likelier.store.migrate import migrate
+
+        database = cls(url)
+        migrate(database)
+        return database
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A snapshot: every query in it sees the same data, and no writer waits for it."""
+        with self.connect() as connection:
+            connection.exec_driver_sql(self.dialect.begin_read)
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk once the block ends. Keep it short, and never nest it."""
+        with self.dialect.turn_to_write(), self.connect() as connection:
+            connection.exec_driver_sql(self.dialect.begin_write)
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        try:
+            with self.dialect.engine.connect() as connection:
+                yield connection
+        except exc.TimeoutError as error:
+            raise UnavailableError("The database is busy") from error
+        except exc.DBAPIError as error:
+            if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
+                raise
+            cause = str(error.orig).partition("\n")[0]
+            raise UnavailableError(f"The database is unavailable: {cause}") from error
+
+    def lock_units(self, connection: Connection, units: Collection[str] | None = None) -> None:
+        """Waits until no other transaction has these units, or by default any unit at all.
+
+        Call it once, first in a write transaction. Whoever changes how events are counted locks
+        all units, so definitions stand still for anyone who holds some.
+        """
+        self.dialect.lock_units(connection, units)
+
+    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
+        """Takes further units only if they are free, since waiting now could deadlock."""
+        return self.dialect.try_lock_units(connection, units)
+
+    def close(self) -> None:
+        self.dialect.engine.dispose()

@@ -1,0 +1,26 @@
+"""What differs between the databases. sqlite.py and postgres.py each fill it in."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from sqlalchemy import Connection, Engine
+
+LOCK_WAIT = 5  # seconds that a transaction waits for a lock before it gives up
+
+
+class Dialect(Protocol):
+    engine: Engine
+    location: str  # for people: holds no password
+    begin_read: str
+    begin_write: str
+
+    def turn_to_write(self) -> AbstractContextManager[None]:
+        """Held around a whole write transaction."""
+
+    def migrating(self, connection: Connection) -> AbstractContextManager[None]:
+        """Begins a transaction that no other migration runs beside."""
+
+    def lock_units(self, connection: Connection, units: Collection[str] | None) -> None: ...
+
+    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool: ...

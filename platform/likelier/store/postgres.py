@@ -1,0 +1,84 @@
+"""PostgreSQL: many writers, kept apart by advisory locks.
+
+Nothing here outlives a transaction (no session locks, settings or prepared statements), so it
+works behind PgBouncer in transaction mode.
+"""
+
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from sqlalchemy import URL, Connection, create_engine
+
+from likelier.store.dialect import LOCK_WAIT
+
+_LOCKS = 0x4C494B45  # "LIKE": keeps our advisory locks apart from other programs'
+_MIGRATION = -2
+_ALL_UNITS = -1
+_STRIPES = 4096
+_MOST_STRIPES = 64  # what PostgreSQL's lock table allows a transaction by default
+
+# Until a growing table is first analysed, the planner would scan it for each list of keys.
+_PLANNER = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+
+
+class Postgres:
+    begin_read = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANNER}"
+    begin_write = (
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PLANNER}; "
+        f"SET LOCAL lock_timeout = '{LOCK_WAIT}s'; "
+        # A host that freezes must not keep its locks.
+        "SET LOCAL idle_in_transaction_session_timeout = '20s'"
+    )
+
+    def __init__(self, url: URL) -> None:
+        self.location = url.difference_update_query(["password"]).render_as_string()
+        self.engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={
+                "autocommit": True,  # transactions begin with the statements above
+                "prepare_threshold": None,
+                "connect_timeout": LOCK_WAIT,
+                "client_encoding": "utf8",
+            },
+            use_native_hstore=False,
+            pool_use_lifo=True,
+            pool_timeout=LOCK_WAIT,
+            hide_parameters=True,
+        )
+
+    def turn_to_write(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    @contextmanager
+    def migrating(self, connection: Connection) -> Iterator[None]:
+        connection.exec_driver_sql(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; "
+            f"SELECT pg_advisory_xact_lock({_LOCKS}, {_MIGRATION})"
+        )
+        yield
+
+    def lock_units(self, connection: Connection, units: Collection[str] | None) -> None:
+        if units is None or len(units) > _MOST_STRIPES:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCKS}, {_ALL_UNITS})")
+            return
+        connection.exec_driver_sql(
+            f"SELECT pg_advisory_xact_lock_shared({_LOCKS}, {_ALL_UNITS}); "
+            f"SELECT count(pg_advisory_xact_lock({_LOCKS}, stripe)) FROM {_stripes(units)}"
+        )
+
+    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
+        if len(units) > _MOST_STRIPES:
+            query = f"SELECT pg_try_advisory_xact_lock({_LOCKS}, {_ALL_UNITS})"
+        else:
+            query = (
+                f"SELECT bool_and(pg_try_advisory_xact_lock({_LOCKS}, stripe)) "
+                f"FROM {_stripes(units)}"
+            )
+        return connection.exec_driver_sql(query).scalar() is not False
+
+
+def _stripes(units: Collection[str]) -> str:
+    """Sorted, so that no two transactions wait for each other."""
+    stripes = sorted({zlib.crc32(unit.encode()) % _STRIPES for unit in units})
+    return f"unnest('{{{','.join(map(str, stripes))}}}'::int[]) AS stripe"

@@ -1,0 +1,91 @@
+"""SQLite: a write-ahead log, synced at each commit, and one writer at a time."""
+
+import fcntl
+import sqlite3
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, event
+
+from likelier.errors import LikelierError, UnavailableError
+from likelier.store.dialect import LOCK_WAIT
+
+_PRAGMAS = (
+    "synchronous = FULL",
+    "fullfsync = ON",  # on macOS, a plain fsync stops at the drive's cache
+    "foreign_keys = ON",
+    "cache_size = -16000",
+    "wal_autocheckpoint = 10000",
+    "journal_size_limit = 100000000",
+)
+
+
+class Sqlite:
+    begin_read = "BEGIN"
+    # A transaction that has read cannot wait for the write lock, so writers take it first.
+    begin_write = "BEGIN IMMEDIATE"
+
+    def __init__(self, url: URL) -> None:
+        if url.database in (None, "", ":memory:"):
+            raise LikelierError("A SQLite database needs a file, as in sqlite:///likelier.db")
+        self.path = Path(url.database or "").expanduser().resolve()
+        self.location = str(self.path)
+        self._thread_turn = threading.Lock()
+        self._turn_file = self.path.with_name(f"{self.path.name}-lock")
+        try:
+            # It holds password hashes and webhook secrets. Never open one that exists: closing
+            # it would drop the locks of every connection in this process.
+            if not self.path.exists():
+                self.path.touch(0o600)
+            self._turn_file.touch(0o600)
+        except OSError as error:
+            raise LikelierError(f"Cannot open {self.path}: {error.strerror}") from None
+        self.engine = create_engine(
+            url.set(database=self.location),
+            connect_args={"timeout": LOCK_WAIT, "isolation_level": None},
+            pool_use_lifo=True,
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", _configure)
+
+    @contextmanager
+    def turn_to_write(self) -> Iterator[None]:
+        """Writers queue on a file lock.
+
+        SQLite's own waiting sleeps and retries, which idles the database and starves a writer.
+        The lock also keeps a checkpoint from racing a write, which can corrupt a database on
+        SQLite before 3.51.3.
+        """
+        if not self._thread_turn.acquire(timeout=LOCK_WAIT):
+            raise UnavailableError("The database is busy")
+        try:
+            with self._turn_file.open("rb", buffering=0) as turn:
+                fcntl.flock(turn, fcntl.LOCK_EX)
+                yield
+        finally:
+            self._thread_turn.release()
+
+    @contextmanager
+    def migrating(self, connection: Connection) -> Iterator[None]:
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        # With foreign keys on, rebuilding a table would delete the rows that refer to it.
+        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        connection.exec_driver_sql(self.begin_write)
+        try:
+            yield
+        finally:
+            connection.invalidate()
+
+    def lock_units(self, connection: Connection, units: Collection[str] | None) -> None:
+        """The one writer already has them all."""
+
+    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
+        return True
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

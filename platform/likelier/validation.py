@@ -1,0 +1,84 @@
+"""Turns JSON into typed values, and what is wrong with it into problems that name the field."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from likelier.errors import InvalidError, MalformedError, Problem
+
+MAX_NAME = 256
+MAX_DEPTH = 16
+
+# `$` alone would let a final newline through.
+_PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$(?!\n)"
+_NO_NUL = r"^[^\x00]*$"
+_URL_SAFE = r"^[A-Za-z0-9_][A-Za-z0-9_.~-]*$(?!\n)"
+_PATTERN_MEANS = {
+    repr(_PRINTABLE): "must be printable text, with no NUL or other control character",
+    repr(_NO_NUL): "must not contain NUL",
+    repr(_URL_SAFE): "must be letters, digits and _ . ~ -, and start with a letter, digit or _",
+}
+
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_PRINTABLE)]
+Line = Annotated[str, Meta(max_length=MAX_NAME, pattern=_PRINTABLE)]
+Prose = Annotated[str, Meta(max_length=20_000, pattern=_NO_NUL)]
+UrlKey = Annotated[str, Meta(min_length=1, max_length=100, pattern=_URL_SAFE)]
+Time = Annotated[datetime, Meta(tz=True)]
+
+_AT = re.compile(r"(?s)(?P<message>.*?)(?: - at `\$\.?(?P<path>[^`]*)`)?")
+_FIELD = re.compile(r"(?s)Object (?P<fault>contains unknown|missing required) field `(?P<name>.*)`")
+
+T = TypeVar("T")
+
+
+def explain(error: msgspec.ValidationError, index: int | None = None) -> Problem:
+    """msgspec reports the place of an error only inside its message."""
+    parts = _AT.fullmatch(str(error))
+    assert parts
+    message, path = parts["message"], parts["path"] or ""
+    if field := _FIELD.fullmatch(message):
+        path = f"{path}.{field['name'][:MAX_NAME]}".lstrip(".")
+        message = "is required" if field["fault"] == "missing required" else "is not a known field"
+    message = _PATTERN_MEANS.get(message.partition("matching regex ")[2], message)
+    return Problem(path, message[:500].replace("`", ""), index)
+
+
+@contextmanager
+def reading_json() -> Iterator[None]:
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        raise InvalidError([explain(error)]) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise MalformedError(f"The body is not valid JSON: {error}") from None
+    except RecursionError:
+        raise MalformedError(f"The body is nested more than {MAX_DEPTH} deep") from None
+
+
+def decode(body: bytes, kind: type[T]) -> T:
+    with reading_json():
+        return msgspec.json.decode(body, type=kind)
+
+
+def convert(value: Any, kind: type[T]) -> T:
+    with reading_json():
+        return msgspec.convert(value, kind)
+
+
+def fault_in_json(value: Any, depth: int = 0) -> str | None:
+    """Why a free-form JSON value cannot be kept, if there is a reason."""
+    if isinstance(value, str):
+        return "must not contain NUL" if "\0" in value else None
+    if not isinstance(value, dict | list):
+        return None
+    if depth >= MAX_DEPTH:
+        return f"is nested more than {MAX_DEPTH} deep"
+    for item in (*value, *value.values()) if isinstance(value, dict) else value:
+        if fault := fault_in_json(item, depth + 1):
+            return fault
+    return None
