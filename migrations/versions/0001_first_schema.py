@@ -121,12 +121,50 @@ def upgrade() -> None:
         sa.UniqueConstraint("revision", name=op.f("uq_experiments_revision")),
     )
     op.create_table(
+        "keys",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("digest", KEY, nullable=False),
+        sa.Column("hint", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("origins", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("revoked_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
+    )
+    op.create_table(
         "leases",
         sa.Column("job", KEY, nullable=False),
         sa.Column("holder", sa.Text(), nullable=True),
         sa.Column("started_at", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("held_until", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("job", name=op.f("pk_leases")),
+    )
+    op.create_table(
+        "links",
+        sa.Column("digest", KEY, nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("email", KEY, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("issuer", KEY, nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_links")),
+    )
+    op.create_table(
+        "password_tries",
+        sa.Column("bucket", KEY, nullable=False),
+        sa.Column("tries", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("until", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("bucket", name=op.f("pk_password_tries")),
+    )
+    op.create_table(
+        "people",
+        sa.Column("email", KEY, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("email", name=op.f("pk_people")),
     )
     op.create_table(
         "progress",
@@ -168,6 +206,12 @@ def upgrade() -> None:
         sa.Column("actor", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("batch_id", "position", name=op.f("pk_rulings")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "signing_secrets",
+        sa.Column("purpose", KEY, nullable=False),
+        sa.Column("secret", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("purpose", name=op.f("pk_signing_secrets")),
     )
     op.create_table(
         "timed_counts",
@@ -254,3 +298,14 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_results")),
     )
+    op.create_table(
+        "sessions",
+        sa.Column("digest", KEY, nullable=False),
+        sa.Column("email", KEY, nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["email"], ["people.email"], name=op.f("fk_sessions_email"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
+    )
+    op.create_index(op.f("ix_sessions_email"), "sessions", ["email"], unique=False)

@@ -1,0 +1,1 @@
+"""HTTP: the JSON API and the dashboard. Each view parses, calls a job, and renders."""
