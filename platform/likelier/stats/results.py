@@ -65,7 +65,7 @@ class Check:
 @dataclass(frozen=True, slots=True)
 class Peeking:
     warning: str
-    looks: int  # those that saw new counts and could have flagged a variant
+    looks: int  # those that saw new counts
     false_flag_chance: float
 
 
@@ -76,7 +76,8 @@ class Peeks:
     looks: int = 0
     trials: int = 0  # at the latest look
     successes: int = 0
-    exposure: float = 0.0  # the fresh chances that the looks after the first gave to luck
+    information: float = 0.0  # at the latest look that could have flagged a variant
+    chances: float = 0.0  # how many independent looks all of those were worth
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,181 @@
+"""The model's assumptions, held against the data. Only a failed check blocks a verdict."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from scipy import special
+
+from likelier.stats import wording
+from likelier.stats.inputs import Observed, Rule
+from likelier.stats.results import Check
+
+_CONCENTRATIONS = (10, 100, 1_000, 10_000, 100_000)  # from gross skews down to slight ones
+_SPLIT_ALARM = 1_000  # so a sound split is ever blocked in at most one experiment of 1,000
+_MOST_CONFLICTED = 0.1
+_UNSTEADY_P_VALUE = 0.001
+_FEWEST_EXPECTED = 5  # in each cell of a period, for the chi-square test to hold
+_PRIOR_ALARM = 100
+
+
+def run_checks(observed: Observed, rule: Rule) -> tuple[Check, ...]:
+    units = [c.successes + c.failures + c.pending for c in observed.metrics[0].counts]
+    return (
+        split_check(units, rule.weights),
+        _units_check(sum(units), observed.conflicted, observed.reassigned),
+        _steady_check(observed),
+        _week_check(observed.span_days),
+        _prior_check(observed),
+        _arrival_check(observed.arriving),
+    )
+
+
+def split_check(units: Sequence[int], weights: Sequence[float] | None) -> Check:
+    if not any(units):
+        return Check("split", "unknown", "There are no units yet to check the split by.")
+    if _log_evidence_of_skew(units, weights or [1] * len(units)) < math.log(_SPLIT_ALARM):
+        expected = "the declared weights" if weights else "an even split"
+        return Check("split", "ok", f"The units in each variant agree with {expected}.")
+    if not weights:
+        return Check(
+            "split",
+            "warning",
+            f"The units are split {_shares(units)}, and no split was declared.",
+            "Declare the weights if this was meant; otherwise find out where units are lost.",
+        )
+    return Check(
+        "split",
+        "failed",
+        f"The units are split {_shares(units)}, not {_shares(weights)} as declared.",
+        "Look for a fault in assignment or logging, or correct the declared split; "
+        "if one variant's counts are still on their way, this clears by itself.",
+    )
+
+
+def _log_evidence_of_skew(units: Sequence[int], weights: Sequence[float]) -> float:
+    """A Dirichlet-multinomial Bayes factor, which unlike a chi-square test may be watched."""
+    total, whole = sum(units), sum(weights)
+    cells = [(n, max(weight / whole, 1e-300)) for n, weight in zip(units, weights, strict=True)]
+    declared = sum(n * math.log(share) for n, share in cells)
+    skewed = [
+        math.lgamma(strength)
+        - math.lgamma(strength + total)
+        + sum(math.lgamma(strength * s + n) - math.lgamma(strength * s) for n, s in cells)
+        for strength in _CONCENTRATIONS
+    ]
+    best = max(skewed)
+    return best - declared + math.log(sum(math.exp(fit - best) for fit in skewed) / len(skewed))
+
+
+def _shares(amounts: Sequence[float]) -> str:
+    return " / ".join(wording.rate(amount / sum(amounts)) for amount in amounts)
+
+
+def _units_check(counted: int, conflicted: int | None, reassigned: int) -> Check:
+    if conflicted is None:
+        message = "Bare counts name no units, so a unit counted twice would go unnoticed."
+        return Check("units", "unknown", message, "Send exposures and conversions to check this.")
+    if conflicted:
+        share = conflicted / (counted + conflicted)
+        return Check(
+            "units",
+            "failed" if share > _MOST_CONFLICTED else "warning",
+            f"{wording.count(conflicted, 'unit')} ({wording.rate(share)}) saw more than one "
+            "variant, and such units count in none.",
+            "Make assignment depend on the unit's id alone, so that it never changes.",
+        )
+    if reassigned:
+        return Check(
+            "units",
+            "warning" if reassigned > _MOST_CONFLICTED * counted else "ok",
+            f"{wording.count(reassigned, 'unit')} saw another variant under a second id; "
+            "the variant seen first counts.",
+            "Assign by one id before and after sign-in, or the difference is diluted.",
+        )
+    return Check("units", "ok", "Each unit is in one variant.")
+
+
+def _steady_check(observed: Observed) -> Check:
+    p_values = {
+        key: p_value
+        for index, key in enumerate(observed.variants[1:], 1)
+        if (p_value := _steadiness(observed.days, index)) is not None
+    }
+    if not p_values:
+        return Check("steady", "unknown", "There are too few days of data to compare them.")
+    unsteady = [key for key, p in p_values.items() if p < _UNSTEADY_P_VALUE / len(p_values)]
+    if not unsteady:
+        return Check("steady", "ok", "The difference is steady from day to day.")
+    return Check(
+        "steady",
+        "warning",
+        f"The difference from {observed.variants[0]} changes from day to day by more than "
+        f"chance for {wording.listed(unsteady)}.",
+        "Look for novelty, a campaign or a release, and wait until the difference settles.",
+    )
+
+
+def _steadiness(days: Sequence[Sequence[tuple[int, int]]], challenger: int) -> float | None:
+    """Woolf's test that all periods share one odds ratio, as a p-value."""
+    periods = list(_log_odds_ratios(days, challenger))
+    if len(periods) < 2:
+        return None
+    common = sum(effect * weight for effect, weight in periods) / sum(w for _, w in periods)
+    scatter = sum(weight * (effect - common) ** 2 for effect, weight in periods)
+    return float(special.chdtrc(len(periods) - 1, scatter))
+
+
+def _log_odds_ratios(
+    days: Sequence[Sequence[tuple[int, int]]], challenger: int
+) -> Iterator[tuple[float, float]]:
+    """Each period's, with its precision. Thin days and corrections join the days that follow."""
+    sa = fa = sb = fb = 0.5
+    for day in days:
+        control, other = day[0], day[challenger]
+        sa, fa, sb, fb = sa + control[0], fa + control[1], sb + other[0], fb + other[1]
+        rarest = min(sa + sb, fa + fb) * min(sa + fa, sb + fb)
+        if min(sa, fa, sb, fb) > 0 and rarest >= _FEWEST_EXPECTED * (sa + fa + sb + fb):
+            yield math.log(sb * fa / (sa * fb)), 1 / (1 / sa + 1 / fa + 1 / sb + 1 / fb)
+            sa = fa = sb = fb = 0.5
+
+
+def _week_check(span_days: float | None) -> Check:
+    if span_days is None:
+        return Check("week", "unknown", "There are no timed counts to tell which days were seen.")
+    if span_days >= 7:
+        return Check("week", "ok", "The data covers a full week or more.")
+    return Check(
+        "week",
+        "warning",
+        f"The data covers {wording.count(math.floor(10 * span_days) / 10, 'day')}, "
+        "less than a full week.",
+        "Wait for a full week, since weekdays and weekends bring different people.",
+    )
+
+
+def _prior_check(observed: Observed) -> Check:
+    """Warns where a flat prior would have predicted a variant's counts far better."""
+    for metric in observed.metrics:
+        alpha, beta = metric.prior
+        if alpha + beta <= 2:  # worth no more than the flat one
+            continue
+        for key, (successes, failures, *_) in zip(observed.variants, metric.counts, strict=True):
+            fit = special.betaln(alpha + successes, beta + failures) - special.betaln(alpha, beta)
+            if special.betaln(1 + successes, 1 + failures) - fit > math.log(_PRIOR_ALARM):
+                return Check(
+                    "prior",
+                    "warning",
+                    f"The prior for {metric.key} expects a rate near "
+                    f"{wording.rate(alpha / (alpha + beta))}, but {key} shows "
+                    f"{wording.rate(successes / (successes + failures))}.",
+                    "Check that the metric is logged as meant, or start over with a weaker prior.",
+                )
+    return Check("prior", "ok", "The prior does not contradict the data.")
+
+
+def _arrival_check(arriving: bool | None) -> Check:
+    if arriving is None:
+        return Check("arrival", "unknown", "No stream of events is expected.")
+    if arriving:
+        return Check("arrival", "ok", "Events are still arriving.")
+    next_step = "Check the code that sends them, or stop the experiment if it is over."
+    return Check("arrival", "warning", "Events have stopped arriving.", next_step)

@@ -1,0 +1,142 @@
+"""The verdict in words: why it is what it is, and what to do next."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from likelier.stats import wording
+from likelier.stats.inputs import Rule
+from likelier.stats.results import Check, Harm, MetricResult, VariantResult
+
+
+class Explanation(NamedTuple):
+    reason: str
+    next_step: str
+
+
+def failed_check(check: Check) -> Explanation:
+    return Explanation(check.message, check.next_step or "Find the cause before deciding.")
+
+
+def all_harmful(metrics: Sequence[MetricResult]) -> Explanation:
+    control = metrics[0].variants[0].key
+    return Explanation(
+        f"Every challenger harms a guardrail, by evidence that holds however often anyone looked: "
+        f"{_harms(metrics)}.",
+        f"Stop the experiment and keep {control}.",
+    )
+
+
+def confirmed(metrics: Sequence[MetricResult], leader: int, rule: Rule) -> Explanation:
+    key = metrics[0].variants[leader].key
+    return Explanation(
+        f"{_lead(metrics[0], leader, rule)}, and the evidence holds however often anyone looked"
+        f"{_aside(metrics)}.",
+        f"Ship {key}." if leader else f"Keep {key}, the control.",
+    )
+
+
+def futile(metrics: Sequence[MetricResult], min_lift: float) -> Explanation:
+    aside = _aside(metrics)
+    return Explanation(
+        f"No variant {'in the running ' if aside else ''}improves {metrics[0].key} by "
+        f"{wording.setting(min_lift)}, by evidence that holds however often anyone looked{aside}.",
+        "Stop the experiment: there is nothing worth having to gain.",
+    )
+
+
+def flagged(
+    metrics: Sequence[MetricResult],
+    leader: int,
+    rule: Rule,
+    *,
+    needed: float,
+    long_enough: bool,
+    false_flag_chance: float,
+) -> Explanation:
+    variant, missing = metrics[0].variants[leader], []
+    caveat = "it is not confirmed yet"
+    if (evidence := variant.evidence or 0) < needed:
+        missing.append(f"the evidence reaches {needed:,.10g} (now {int(10 * evidence) / 10:,g})")
+        caveat = (
+            "that may be luck: identical variants would have shown a flag by now with a chance "
+            f"of {wording.percent(false_flag_chance)}"
+        )
+    if not long_enough:
+        missing.append(f"the data spans {wording.count(rule.min_days, 'day')}")
+    if doubts := _guardrails(metrics, leader, "in_doubt"):
+        missing.append(f"harm to {wording.listed(doubts)} is no longer in doubt")
+    return Explanation(
+        f"{_lead(metrics[0], leader, rule)}, but {caveat}{_aside(metrics)}.",
+        f"Keep collecting until {wording.listed(missing)}.",
+    )
+
+
+def collecting(metrics: Sequence[MetricResult], running: Sequence[int], rule: Rule) -> Explanation:
+    return Explanation(
+        f"{_why_no_flag(metrics[0], running, rule)}{_aside(metrics)}.", "Keep collecting."
+    )
+
+
+def lift_note(rule: Rule, *, any_flagged: bool) -> str | None:
+    if rule.lift_prior:
+        history = wording.count(rule.lift_prior.experiments, "past experiment")
+        return f"Lifts are corrected for luck by a prior learnt from {history}."
+    if any_flagged:
+        return (
+            "A flagged lift is probably overstated, since lucky variants are the ones that get "
+            "flagged, and there is no prior learnt from past experiments to correct it."
+        )
+    return None
+
+
+def _why_no_flag(metric: MetricResult, running: Sequence[int], rule: Rule) -> str:
+    variants = metric.variants
+    if not any(variant.trials for variant in variants):
+        waiting = any(variant.pending for variant in variants)
+        return "Every unit's conversion window is still open" if waiting else "There is no data yet"
+    best = max(running, key=lambda index: _chance(variants[index]))
+    if _chance(variants[best]) < 0.5 and variants[0].p_best >= max(v.p_best for v in variants):
+        best = 0
+    compared = (variants[0], variants[best]) if best else variants
+    thinnest = min(compared, key=lambda variant: variant.trials)
+    if thinnest.trials < rule.min_trials:
+        return (
+            f"It is too early to say: {thinnest.key} has {thinnest.trials:,} of the "
+            f"{wording.count(rule.min_trials, 'trial')} that a flag needs"
+        )
+    lead = _lead(metric, best, rule)
+    if _chance(variants[best]) > rule.threshold + 1e-6:
+        return f"{lead}, but only by the prior: its observed rate is no better"
+    return f"{lead}, and a flag needs more than {wording.setting(rule.threshold)}"
+
+
+def _chance(variant: VariantResult) -> float:
+    """The probability that a flag goes by."""
+    return variant.p_best if variant.p_beats_control is None else variant.p_beats_control
+
+
+def _lead(metric: MetricResult, index: int, rule: Rule) -> str:
+    variants = metric.variants
+    claim = "be best"
+    if index or len(variants) == 2:
+        claim = f"beat {variants[0 if index else 1].key}"
+    chance = wording.percent(_chance(variants[index]), rule.threshold)
+    return f"The chance for {variants[index].key} to {claim} on {metric.key} is {chance}"
+
+
+def _guardrails(metrics: Sequence[MetricResult], index: int, harm: Harm) -> list[str]:
+    return [metric.key for metric in metrics if metric.variants[index].harm == harm]
+
+
+def _harms(metrics: Sequence[MetricResult]) -> str:
+    harms = [
+        f"{variant.key} harms {wording.listed(guardrails)}"
+        for index, variant in enumerate(metrics[0].variants)
+        if (guardrails := _guardrails(metrics, index, "harmed"))
+    ]
+    return wording.listed(harms) if harms else ""
+
+
+def _aside(metrics: Sequence[MetricResult]) -> str:
+    harms = _harms(metrics)
+    return f" (out of the running: {harms})" if harms else ""

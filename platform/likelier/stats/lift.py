@@ -1,0 +1,90 @@
+"""The relative change of a challenger's rate against the control's."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from likelier.stats.inputs import LiftPrior
+from likelier.stats.posterior import TAIL, Z_TAIL, Beta, Floats, cornish_fisher
+from likelier.stats.results import Interval
+
+_BOUNDS_AND_MEDIAN = np.array([-Z_TAIL, 0, Z_TAIL])
+_ORDERS = np.array([[2], [3], [4]])
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
+_LEVELS, _LEVEL_WEIGHTS = special.ndtr(_NODES), _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+_MEANINGLESS_VARIANCE = 100  # the interval would span seventeen orders of magnitude
+
+
+class Lift(NamedTuple):
+    median: float
+    interval: Interval
+
+
+def raw_lift(control: Beta, challenger: Beta) -> Lift | None:
+    """From the two Beta states alone; None if they say nothing of it."""
+    base, other = _log_cumulants(control), _log_cumulants(challenger)
+    mean, variance = other[0] - base[0], other[1] + base[1]
+    third, fourth = other[2] - base[2], other[3] + base[3]
+    if not 0 < variance < _MEANINGLESS_VARIANCE:
+        return None
+    if abs(third) < 0.3 * variance**1.5 and fourth < 0.2 * variance**2:
+        return _from_logs(*cornish_fisher(mean, variance, third, fourth))
+    grid = math.sqrt(variance) * np.linspace(-5, 5, 11)
+    if base[1] <= other[1]:
+        return _from_logs(*_log_ratio_quantiles(challenger, control, mean + grid))
+    return _from_logs(*-_log_ratio_quantiles(control, challenger, grid - mean)[::-1])
+
+
+def learnt_lift(control: Beta, challenger: Beta, prior: LiftPrior) -> Lift:
+    """The measured log lift, drawn towards zero as far as past experiments say it should be."""
+    measured, noise = measured_log_lift(control, challenger)
+    spreads = np.square(prior.scales)
+    fit = -(np.log(spreads + noise) + measured**2 / (spreads + noise)) / 2
+    weights = np.array(prior.weights) * np.exp(fit - fit.max()) + 1e-300
+    weights /= weights.sum()
+    kept = spreads / (spreads + noise)
+    means, deviations = kept * measured, np.sqrt(kept * noise)
+    # The posterior is a mixture of normals: tabulate it wherever one of them has mass.
+    grid = np.sort(means + deviations * np.linspace(-3, 3, 19)[:, None], axis=None)
+    below = special.ndtr((grid[:, None] - means) / deviations) @ weights
+    return _from_logs(*np.interp(_BOUNDS_AND_MEDIAN, _probit(below), grid))
+
+
+def measured_log_lift(control: Beta, challenger: Beta) -> tuple[float, float]:
+    """The mean and variance of the log ratio of the rates."""
+    base, other = _log_cumulants(control), _log_cumulants(challenger)
+    return other[0] - base[0], max(other[1] + base[1], 1e-30)
+
+
+def _log_cumulants(posterior: Beta) -> tuple[float, float, float, float]:
+    """The first four cumulants of the rate's logarithm."""
+    ends = np.array([posterior.alpha, posterior.alpha + posterior.beta])
+    first = special.digamma(ends).tolist()
+    second, third, fourth = (part - whole for part, whole in special.zeta(_ORDERS, ends).tolist())
+    return first[0] - first[1], second, -2 * third, 6 * fourth
+
+
+def _log_ratio_quantiles(wide: Beta, narrow: Beta, grid: Floats) -> Floats:
+    """For few successes or failures: average the wide CDF over the narrow rate, and invert that."""
+    rates = narrow.quantiles(_LEVELS)
+
+    def scores(log_ratios: Floats) -> Floats:
+        limits = np.minimum(np.exp(log_ratios)[:, None] * rates, 1)
+        return _probit(special.betainc(wide.alpha, wide.beta, limits) @ _LEVEL_WEIGHTS)
+
+    known = scores(grid)
+    for _ in range(3):
+        guesses = np.interp(_BOUNDS_AND_MEDIAN, known, grid)
+        grid, known = np.sort(np.append(grid, guesses)), np.sort(np.append(known, scores(guesses)))
+    return np.interp(_BOUNDS_AND_MEDIAN, known, grid)
+
+
+def _probit(probabilities: Floats) -> Floats:
+    """On this scale a distribution function is nearly straight, so it interpolates well."""
+    return special.ndtri(np.minimum(np.maximum(probabilities, TAIL / 100), 1 - TAIL / 100))
+
+
+def _from_logs(low: float, median: float, high: float) -> Lift:
+    return Lift(math.expm1(median), (math.expm1(low), math.expm1(high)))

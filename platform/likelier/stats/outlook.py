@@ -1,0 +1,56 @@
+"""Is anything left to gain, and how much more data until a final verdict?"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from likelier.stats.evidence import evidence_needed, gain_mixture, shortfall_mixture
+from likelier.stats.inputs import Rule
+from likelier.stats.measure import Measured
+from likelier.stats.posterior import Floats
+
+_GROWTH = np.geomspace(1, 1024, 11)  # further ahead than this, an estimate says nothing
+
+
+def is_futile(deciding: Measured, running: Sequence[int], rule: Rule) -> bool:
+    """Whether every challenger still in the running is proven to fall short of `min_lift`."""
+    if rule.min_lift is None or min(deciding.trials[i] for i in (0, *running)) < rule.min_trials:
+        return False
+    shortfalls = shortfall_mixture(deciding.metric.goal, rule.min_lift)
+    evidence = shortfalls.log_evidence(deciding.cells[0], deciding.cells[list(running)])
+    return bool(evidence.min() >= _log_futility_needed(rule))
+
+
+def units_left(deciding: Measured, running: Sequence[int], rule: Rule) -> int | None:
+    """Further units in all, if the observed rates hold; None if no end is in sight."""
+    fewest = min(deciding.trials[index] for index in (0, *running))
+    if not fewest:
+        return None
+    goal = deciding.metric.goal
+    grown = _GROWTH[:, None, None] * deciding.cells
+    control, challengers = grown[:, :1], grown[:, list(running)]
+    gains = gain_mixture(goal, rule.min_lift, rule.lift_prior)
+    needed = math.log(evidence_needed(len(deciding.trials), rule.threshold))
+    if any(deciding.duels[index].p_best[1] > 0.5 for index in running):
+        growth = _growth_to(needed, gains.log_evidence(control, challengers).max(axis=1))
+    else:
+        growth = _growth_to(needed, gains.log_evidence(grown[:, 1:], control).min(axis=1))
+    if rule.min_lift is not None:
+        shortfall = shortfall_mixture(goal, rule.min_lift).log_evidence(control, challengers)
+        growth = min(growth, _growth_to(_log_futility_needed(rule), shortfall.min(axis=1)))
+    if math.isinf(growth):
+        return None
+    units = (max(growth, rule.min_trials / fewest) - 1) * sum(deciding.trials)
+    return math.ceil(float(f"{units:.2g}"))
+
+
+def _log_futility_needed(rule: Rule) -> float:
+    """No share for each challenger here: one that gains is enough to hold the verdict off."""
+    return -math.log1p(-rule.threshold)
+
+
+def _growth_to(needed: float, log_evidence: Floats) -> float:
+    if log_evidence[-1] < needed:
+        return math.inf
+    return float(np.interp(needed, np.maximum.accumulate(log_evidence), _GROWTH))

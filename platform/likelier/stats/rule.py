@@ -1,0 +1,102 @@
+"""The decision rule: one function, of the present counts and settings alone."""
+
+from collections.abc import Sequence
+
+from likelier.stats import explain, outlook, peeking
+from likelier.stats.checks import run_checks
+from likelier.stats.evidence import evidence_needed, gain_mixture
+from likelier.stats.inputs import Observed, Rule
+from likelier.stats.measure import Measured, measure
+from likelier.stats.results import Harm, MetricResult, Peeks, Result, Verdict
+
+_NO_LOOKS = Peeks()
+
+
+def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[Result, Peeks]:
+    """Take a look. Earlier looks shape only the warning about peeking, never the verdict."""
+    first, *others = observed.metrics
+    deciding = measure(first, gain_mixture(first.goal, rule.min_lift, rule.lift_prior))
+    measured = [deciding, *(measure(metric, gain_mixture(metric.goal)) for metric in others)]
+    everyone = range(len(observed.variants))
+    needed = evidence_needed(len(everyone), rule.threshold)
+    long_enough = (observed.span_days or 0) >= rule.min_days
+
+    harms = [[each.harm(index, rule, needed) for index in everyone] for each in measured]
+    harmed, in_doubt = _those(harms, "harmed"), _those(harms, "in_doubt")
+    running = [index for index in everyone[1:] if index not in harmed]
+    checks = run_checks(observed, rule)
+    failed = next((check for check in checks if check.status == "failed"), None)
+    blocked = failed is not None or not running
+
+    def judge(each: Measured, its_harms: Sequence[Harm | None]) -> MetricResult:
+        # Guardrails hold back a decision, so they bear on the deciding metric alone.
+        out, held = (harmed, in_doubt) if each is deciding else (set(), set())
+        variants = []
+        for index, key in enumerate(observed.variants):
+            flag = not blocked and index not in out and each.leads(index, rule)
+            proven = each.evidence_better[index] >= needed and long_enough and index not in held
+            variants.append(
+                each.variant(
+                    index,
+                    key,
+                    rule.lift_prior,
+                    flagged=flag,
+                    confirmed=flag and proven,
+                    harm=its_harms[index],
+                )
+            )
+        metric = each.metric
+        return MetricResult(metric.key, metric.goal, metric.guardrail, tuple(variants))
+
+    metrics = tuple(map(judge, measured, harms))
+    variants = metrics[0].variants
+    likeliest_first = sorted(everyone, key=lambda index: -variants[index].p_best)
+    flagged = [index for index in likeliest_first if variants[index].flagged]
+    confirmed = [index for index in flagged if variants[index].confirmed]
+    peeks = peeking.after_look(earlier, first.counts, rule, blocked=blocked)
+    risk = peeking.describe(peeks, rule.weights or [1] * len(everyone), rule.threshold)
+
+    verdict: Verdict
+    leader, units_left = None, None
+    if blocked:
+        verdict = "blocked"
+        words = explain.failed_check(failed) if failed else explain.all_harmful(metrics)
+    elif confirmed:
+        verdict, leader, units_left = "confirmed", confirmed[0], 0
+        words = explain.confirmed(metrics, leader, rule)
+    elif rule.min_lift and long_enough and outlook.is_futile(deciding, running, rule):
+        verdict, units_left = "futile", 0
+        words = explain.futile(metrics, rule.min_lift)
+    elif flagged:
+        verdict, leader = "flagged", flagged[0]
+        units_left = outlook.units_left(deciding, running, rule)
+        words = explain.flagged(
+            metrics,
+            leader,
+            rule,
+            needed=needed,
+            long_enough=long_enough,
+            false_flag_chance=risk.false_flag_chance,
+        )
+    else:
+        verdict, units_left = "collecting", outlook.units_left(deciding, running, rule)
+        words = explain.collecting(metrics, running, rule)
+
+    result = Result(
+        threshold=rule.threshold,
+        verdict=verdict,
+        leader=None if leader is None else observed.variants[leader],
+        reason=words.reason,
+        next_step=words.next_step,
+        metrics=metrics,
+        checks=checks,
+        peeking=risk,
+        evidence_needed=needed,
+        units_left=units_left,
+        lift_note=explain.lift_note(rule, any_flagged=bool(flagged)),
+    )
+    return result, peeks
+
+
+def _those(harms: Sequence[Sequence[Harm | None]], state: Harm) -> set[int]:
+    return {index for metric in harms for index, harm in enumerate(metric) if harm == state}
