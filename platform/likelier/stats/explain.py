@@ -107,7 +107,7 @@ def _why_no_flag(metric: MetricResult, running: Sequence[int], rule: Rule) -> st
     lead = _lead(metric, best, rule)
     if _chance(variants[best]) > rule.threshold + 1e-6:
         return f"{lead}, but only by the prior: its observed rate is no better"
-    return f"{lead}, and a flag needs more than {wording.setting(rule.threshold)}"
+    return f"{lead}, and a flag needs it clearly above {wording.setting(rule.threshold)}"
 
 
 def _chance(variant: VariantResult) -> float:

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 Goal = Literal["increase", "decrease"]
 
+MIN_HISTORY = 10  # finished experiments that it takes to learn a LiftPrior
+
 
 @dataclass(frozen=True, slots=True)
 class LiftPrior:

@@ -43,9 +43,10 @@ def after_look(earlier: Peeks, counts: Sequence[Counts], rule: Rule, *, blocked:
 
 def describe(peeks: Peeks, weights: Sequence[float], threshold: float) -> Peeking:
     chance = 1 - (1 - _chance_at_one_look(tuple(weights), threshold)) ** peeks.chances
+    looks = "at this look" if peeks.looks == 1 else f"in the {peeks.looks:,} looks so far"
     so_far = (
-        f"Were all variants identical, the chance of a flag in the "
-        f"{wording.count(peeks.looks, 'look')} so far would be {wording.percent(chance)}."
+        f"Were all variants identical, the chance of a flag {looks} would be "
+        f"{wording.percent(chance)}."
         if peeks.chances
         else "No look so far could have flagged a variant."
     )

@@ -98,3 +98,38 @@ class Result:
     def variants(self) -> tuple[VariantResult, ...]:
         """The variants on the deciding metric, control first."""
         return self.metrics[0].variants
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """Units over all variants, and days, that half of experiments need, and that 80% do."""
+
+    median_units: int
+    p80_units: int
+    median_days: int | None  # None unless the daily units are known
+    p80_days: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Worth:
+    """What a kind of result is worth, by Bayes' rule."""
+
+    true_positive: float  # how often an idea that really wins gets it
+    false_positive: float  # how often one that changes nothing does
+    chance_real: float
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What to expect if one challenger truly gains `min_lift`."""
+
+    rate: float
+    min_lift: float
+    win_share: float
+    looks: int  # assumed: evenly spaced, up to confirmation.p80_units
+    first_flag: Wait  # until any of those looks has flagged it, if only for a moment
+    flag: Wait  # for one look, taken then, to flag it
+    confirmation: Wait
+    flag_worth: Worth  # a flag at any of the looks
+    confirmation_worth: Worth
+    repeat_worth: Worth  # confirmed, and confirmed again in a second experiment

@@ -3,22 +3,19 @@
 import math
 from collections.abc import Sequence
 
-_MOST_DECIMALS = 8
+_MOST_PLACES = 10
 
 
-def percent(probability: float, threshold: float | None = None) -> str:
+def percent(chance: float, threshold: float | None = None) -> str:
     """A probability as "92.4%", never rounded to certainty, nor onto or across the threshold."""
-    for decimals in range(1, _MOST_DECIMALS + 1):
-        shown = round(100 * probability, decimals)
-        if threshold is None or _side(shown, threshold) == _side(100 * probability, threshold):
-            break
-    if 0 < shown < 100:
-        return f"{shown:.{decimals}f}%"
-    # A bound such as ">99.9%" must not leave open which side of the threshold is meant.
-    while threshold is not None and 10.0**-decimals > 100 * min(threshold, 1 - threshold) + 1e-9:
-        decimals += 1
-    step = 10.0**-decimals
-    return f">{100 - step:.{decimals}f}%" if shown else f"<{step:.{decimals}f}%"
+    bound, shown, places = _rounded(chance, threshold, 3)
+    return f"{bound}{shown:.{places - 2}%}"
+
+
+def probability(chance: float, threshold: float | None = None) -> str:
+    """The same as "0.9245"."""
+    bound, shown, places = _rounded(chance, threshold, 4)
+    return f"{bound}{shown:.{places}f}"
 
 
 def rate(value: float) -> str:
@@ -46,6 +43,16 @@ def listed(words: Sequence[str]) -> str:
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
-def _side(percentage: float, threshold: float) -> int:
-    gap = round(percentage - 100 * threshold, _MOST_DECIMALS - 1)
+def _rounded(chance: float, threshold: float | None, fewest: int) -> tuple[str, float, int]:
+    """A bound sign if need be, the figure, and the fewest decimal places that do not mislead."""
+    for places in range(fewest, _MOST_PLACES + 1):
+        step, nearest = 10.0**-places, round(chance, places)
+        shown = min(max(nearest, step), 1 - step)
+        if threshold is None or _side(shown, threshold) == _side(chance, threshold):
+            break
+    return "<" if nearest <= 0 else ">" if nearest >= 1 else "", shown, places
+
+
+def _side(chance: float, threshold: float) -> int:
+    gap = round(chance - threshold, _MOST_PLACES - 1)
     return (gap > 0) - (gap < 0)

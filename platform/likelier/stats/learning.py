@@ -1,0 +1,119 @@
+"""What past experiments say about the next one: empirical Bayes on the log lift."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from likelier.stats import arguments
+from likelier.stats.checks import split_check
+from likelier.stats.evidence import log_gain
+from likelier.stats.inputs import MIN_HISTORY, Counts, Goal, LiftPrior
+from likelier.stats.posterior import Floats
+
+History = Iterable[arguments.VariantCounts]
+Splits = Sequence[Sequence[float] | None]
+
+_SCALES = 2.0 ** np.arange(-11, 1)  # from lifts of 0.05% to a near tripling
+_FEWEST_SUCCESSES = 10  # in a comparison; with fewer its log lift is far from normal
+_ROUNDS = 200
+
+
+class _PastLifts(NamedTuple):
+    """Columns with a row for each comparison of a challenger with its control."""
+
+    measured: Floats
+    noise: Floats
+    influence: Floats  # the comparisons of one experiment share one vote
+    experiment: Floats
+
+
+def learn_prior(history: History, *, weights: Splits | None = None) -> LiftPrior:
+    """Fit the spread of true lifts to finished experiments, each given as for `compare`.
+
+    `weights` holds each experiment's declared split, or None; one that its split blocks is left
+    out. Raises ValueError unless MIN_HISTORY experiments have enough data to learn from.
+    """
+    past = _past_lifts(history, weights)
+    shares = _fit_mixture(past, np.zeros_like(_SCALES), _SCALES)
+    return LiftPrior(tuple(_SCALES.tolist()), tuple(shares.tolist()), len(set(past.experiment)))
+
+
+def win_share(
+    history: History,
+    *,
+    weights: Splits | None = None,
+    goals: Sequence[Goal] | None = None,
+    min_lift: float = 0.01,
+) -> float:
+    """The share of past challengers that truly gained `min_lift` or more, luck taken out."""
+    past = _past_lifts(history, weights)
+    if goals is not None:
+        signs = np.array([1 if arguments.goal(goal) == "increase" else -1 for goal in goals])
+        past = past._replace(measured=past.measured * signs[past.experiment.astype(int)])
+    # Unlike the prior this mixture is not symmetric: a team's ideas may mostly lose.
+    centres = np.concatenate([-_SCALES, _SCALES])
+    spreads = np.abs(centres) / 3
+    worthwhile = log_gain("increase", arguments.lift(min_lift, "increase"))
+    return float(
+        _fit_mixture(past, centres, spreads) @ special.ndtr((centres - worthwhile) / spreads)
+    )
+
+
+def prior_density(prior: LiftPrior, points: int = 201) -> tuple[list[float], list[float]]:
+    """Relative lifts, and the prior's density at each, over 95% of it or so: a curve to draw."""
+    scales, shares = np.array(prior.scales), np.array(prior.weights)
+    sizes = np.geomspace(scales.min(), 3 * scales.max(), 100)
+    reach = np.interp(0.975, special.ndtr(sizes[:, None] / scales) @ shares, sizes)
+    logs = reach * np.sinh(np.linspace(-4, 4, points)) / math.sinh(4)  # dense at the peak
+    heights = np.exp(-((logs[:, None] / scales) ** 2) / 2) @ (shares / scales) / math.tau**0.5
+    return np.expm1(logs).tolist(), (heights / np.exp(logs)).tolist()
+
+
+def _past_lifts(history: History, weights: Splits | None) -> _PastLifts:
+    if not isinstance(history, Iterable):
+        raise ValueError("history must be a list with the counts of each experiment")
+    experiments = [list(arguments.variant_counts(counts).values()) for counts in history]
+    if weights is not None and len(weights) != len(experiments):
+        raise ValueError("weights must give a split, or None, for each experiment")
+    rows, usable = [], 0
+    for index, counts in enumerate(experiments):
+        split = None if weights is None else arguments.weights(weights[index], len(counts))
+        units = [variant.successes + variant.failures for variant in counts]
+        if split and split_check(units, split).status == "failed":
+            continue
+        lifts = [lift for other in counts[1:] if (lift := _log_lift(counts[0], other))]
+        rows += [(*lift, 1 / len(lifts), index) for lift in lifts]
+        usable += bool(lifts)
+    if usable < MIN_HISTORY:
+        raise ValueError(
+            f"too little history: it takes {MIN_HISTORY} unblocked experiments with at least "
+            f"{_FEWEST_SUCCESSES} successes each, not {usable}"
+        )
+    return _PastLifts(*np.array(rows).T)
+
+
+def _log_lift(control: Counts, other: Counts) -> tuple[float, float] | None:
+    """A measured log lift and its variance, if the counts are enough to give one."""
+    pair = [(each.successes, each.successes + each.failures) for each in (control, other)]
+    if control.successes + other.successes < _FEWEST_SUCCESSES or not all(n for _, n in pair):
+        return None
+    base, challenger = (math.log((s + 0.5) / (n + 1)) for s, n in pair)
+    return challenger - base, sum((n - s + 0.5) / (s + 0.5) / (n + 1) for s, n in pair)
+
+
+def _fit_mixture(past: _PastLifts, centres: Floats, spreads: Floats) -> Floats:
+    """The shares of normal components that explain the lifts best, by EM.
+
+    One made-up experiment is spread over all components, so that none is ever ruled out.
+    """
+    variances = past.noise[:, None] + spreads**2
+    fits = -(np.log(variances) + (past.measured[:, None] - centres) ** 2 / variances) / 2
+    likelihoods = np.exp(fits - fits.max(axis=1, keepdims=True))
+    shares = np.full(len(spreads), 1 / len(spreads))
+    for _ in range(_ROUNDS):
+        shares = shares * (past.influence / (likelihoods @ shares) @ likelihoods) + 1 / len(shares)
+        shares /= shares.sum()
+    return shares

@@ -1,0 +1,159 @@
+"""How long an experiment will take, and what its result will be worth.
+
+The rule's own boundaries are worked out for each look, in standard errors from the expected
+counts. Seeded random walks then show when luck first carries an experiment across them.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from likelier.stats import arguments
+from likelier.stats.evidence import evidence_needed, gain_mixture, log_gain
+from likelier.stats.inputs import Goal, LiftPrior
+from likelier.stats.posterior import Floats
+from likelier.stats.results import Plan, Wait, Worth
+
+_LOOKS = 100  # up to the point by which 80% are confirmed
+_SPARE_LOOKS = 130  # leaves room for the first guess at that point to be short
+_WALKS = 4000
+_LUCK = np.linspace(-4, 4, 9)  # standard errors in the challenger's favour
+_SIZES = np.geomspace(1, 1e18, 121)
+_Z_80 = float(special.ndtri(0.8))
+
+Score = Callable[[Floats, Floats], Floats]
+
+
+@dataclass(frozen=True, slots=True)
+class _Duel:
+    """The control and one challenger, with their true rates and their shares of all units."""
+
+    rates: Floats
+    shares: Floats
+    sign: int  # -1 where less is better
+
+    def cells(self, units: Floats, luck: Floats) -> tuple[Floats, Floats]:
+        """Each side's (successes, failures), when the gap is `luck` standard errors better."""
+        trials = units[..., None] * self.shares
+        noise = self.rates * (1 - self.rates) / trials
+        shift = self.sign * luck[..., None] * noise / np.sqrt(noise.sum(axis=-1, keepdims=True))
+        rates = np.clip(self.rates + shift * [-1, 1], 0, 1)
+        cells = np.stack([trials * rates, trials * (1 - rates)], axis=-1)
+        return cells[..., 0, :], cells[..., 1, :]
+
+    def z_score(self, control: Floats, challenger: Floats) -> Floats:
+        """The normal score of the chance to beat the control, under flat priors."""
+        states = np.stack([control, challenger]) + 1
+        logits = special.digamma(states) @ [1, -1]
+        noise = (1 / (states - 0.5)).sum(axis=(0, -1))
+        return np.asarray(self.sign * (logits[1] - logits[0]) / np.sqrt(noise))
+
+    def units_for(self, score: Score, needed: float, luck: float) -> float:
+        """The units from which a look with this much luck reaches the score needed."""
+        scores = score(*self.cells(_SIZES, np.array(luck)))
+        if scores[-1] < needed:
+            raise ValueError("min_lift is too small to be found at this rate and split")
+        last_short = max(np.flatnonzero(scores < needed), default=0)
+        return float(np.interp(needed, scores[last_short:][:2], _SIZES[last_short:][:2]))
+
+    def reached(self, score: Score, needed: float, looks: Floats, fewest: float) -> Floats:
+        """The share of experiments that have reached the score needed, by each look."""
+        scores = score(*self.cells(looks[:, None], _LUCK))
+        luck_needed = np.array([np.interp(needed, row, _LUCK, right=np.inf) for row in scores])
+        crossed = (_walks()[:, : len(looks)] >= luck_needed) & (looks >= fewest)
+        return np.asarray(np.logical_or.accumulate(crossed, axis=1).mean(axis=0))
+
+
+def plan(
+    rate: float,
+    min_lift: float,
+    *,
+    daily_units: float | None = None,
+    variants: int | None = None,
+    weights: Sequence[float] | None = None,
+    threshold: float = 0.95,
+    goal: Goal = "increase",
+    win_share: float = 0.1,
+    min_trials: int = 100,
+    min_days: float = 0,
+    lift_prior: LiftPrior | None = None,
+) -> Plan:
+    """What to expect at a control's `rate` if one challenger truly gains `min_lift` (relative).
+
+    The experiment is taken to be set up with that `min_lift`, and the winner to be its smallest
+    challenger. Bad input raises ValueError.
+    """
+    rate, min_lift = arguments.number("rate", rate, 0, 1), arguments.lift(min_lift, goal)
+    win_share = arguments.number("win_share", win_share, 0, 1)
+    if min_days:
+        min_days = arguments.number("min_days", min_days, 0)
+    if daily_units is not None:
+        daily_units = arguments.number("daily_units", daily_units, 1e-6)
+    if variants is None:
+        variants = 2 if weights is None else len(weights)
+    variants = arguments.whole("the number of variants", variants, 2, arguments.MOST_VARIANTS)
+    split = arguments.weights(weights, variants) or (1.0,) * variants
+    rule = arguments.rule(threshold, min_trials, min_lift, split, lift_prior)
+    improved = rate * math.exp(log_gain(goal, min_lift))
+    if improved >= 1:
+        raise ValueError(f"a rate of {rate:g} cannot rise by a min_lift of {min_lift:g}")
+
+    shares = np.array([split[0], min(split[1:])]) / sum(split)
+    if min(rate, 1 - improved) * shares.min() < 1e-15:
+        raise ValueError("the rate or a weight is too small to plan for")
+    sign = 1 if goal == "increase" else -1
+    win, tie = (_Duel(np.array([rate, other]), shares, sign) for other in (improved, rate))
+    fewest = max(rule.min_trials, 1) / float(shares.min())
+    evidence = gain_mixture(goal, min_lift, lift_prior).log_evidence
+    proof = math.log(evidence_needed(variants, rule.threshold))
+    z_flag = float(special.ndtri(rule.threshold))
+
+    def first(shares_reached: Floats, looks: Floats) -> list[float]:
+        return [max(float(np.interp(p, shares_reached, looks)), fewest) for p in (0.5, 0.8)]
+
+    def wait(units: Sequence[float], least_days: float = 0) -> Wait:
+        days = [math.ceil(max(n / daily_units, least_days)) if daily_units else None for n in units]
+        return Wait(math.ceil(units[0]), math.ceil(units[1]), days[0], days[1])
+
+    # A single look confirms 80% at this size; looking all along gets there a little sooner.
+    horizon = max(win.units_for(evidence, proof, -_Z_80), fewest)
+    looks = 0.85 * horizon / _LOOKS * np.arange(1, _SPARE_LOOKS + 1)
+    confirmation = first(win.reached(evidence, proof, looks, fewest), looks)
+    looks = np.linspace(0, confirmation[1], _LOOKS + 1)[1:]
+    flagged = win.reached(win.z_score, z_flag, looks, fewest)
+    falsely_flagged = tie.reached(tie.z_score, z_flag, looks, fewest)
+    one_look = [max(win.units_for(win.z_score, z_flag, luck), fewest) for luck in (0, -_Z_80)]
+    # The guarantee, not a simulation: real false confirmations are rarer still.
+    confirmation_worth = worth(win_share, 0.8, math.exp(-proof))
+    return Plan(
+        rate=rate,
+        min_lift=min_lift,
+        win_share=win_share,
+        looks=_LOOKS,
+        first_flag=wait(first(flagged, looks)),
+        flag=wait(one_look),
+        confirmation=wait(confirmation, min_days),
+        flag_worth=worth(win_share, float(flagged[-1]), float(falsely_flagged[-1])),
+        confirmation_worth=confirmation_worth,
+        repeat_worth=worth(
+            win_share, confirmation_worth.true_positive**2, confirmation_worth.false_positive**2
+        ),
+    )
+
+
+def worth(base_rate: float, true_positive: float, false_positive: float) -> Worth:
+    """Bayes' rule: the chance that a positive result is real."""
+    real = base_rate * true_positive
+    return Worth(true_positive, false_positive, real / (real + (1 - base_rate) * false_positive))
+
+
+@cache
+def _walks() -> Floats:
+    """Each experiment's luck at evenly spaced looks, in standard errors."""
+    steps = np.random.default_rng(0).standard_normal((_WALKS // 2, _SPARE_LOOKS))
+    luck = steps.cumsum(axis=1) / np.sqrt(np.arange(1, _SPARE_LOOKS + 1))
+    return np.concatenate([luck, -luck])
