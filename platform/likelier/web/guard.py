@@ -48,7 +48,7 @@ def open_to_all(view: View) -> View:
 
 
 def checks_own_key(view: View) -> View:
-    """For protocols that put the key elsewhere. The view calls `identify_key`; cookies are ignored."""
+    """For protocols that put the key elsewhere: the view calls `identify_key` itself."""
     return _mark(view, Unguarded.CHECKS_OWN_KEY)
 
 
