@@ -1,1 +1,1 @@
-"""HTTP: the JSON API and the dashboard. Each view parses, calls a job, and renders."""
+"""HTTP: each route parses a request, calls one job and renders its answer."""

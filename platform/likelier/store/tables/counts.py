@@ -71,7 +71,7 @@ progress = Table(
     Column("experiment_id", Integer, primary_key=True, autoincrement=False),
     counter("version"),  # rises whenever a look could come out differently
     counter("latest_time"),  # no event that was counted is timed after this
-    counter("recount"),  # the revision whose edit still needs a recount, or 0
+    counter("recount"),  # the version at which a recount was asked for, or 0 once it is done
     counter("counts_events"),
     counter("totals_events"),
     counter("unit_events"),

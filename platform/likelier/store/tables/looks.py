@@ -1,4 +1,4 @@
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Table, Text
 
 from likelier.store.tables.columns import Moment, metadata
 from likelier.store.tables.experiments import experiments
@@ -15,10 +15,6 @@ results = Table(
     Column("verdict", Text, nullable=False),
     Column("leader", Text),
     Column("verdict_since", Moment, nullable=False),  # of this verdict with this leader
-    # The leader's figures, or else the best challenger's, for lists.
-    Column("probability", Double),
-    Column("lift", Double),
-    Column("units", BigInteger, nullable=False),
     Column("peeks", Text, nullable=False),
     Column("point", Text, nullable=False),
     Column("document", Text, nullable=False),

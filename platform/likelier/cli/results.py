@@ -1,0 +1,24 @@
+import click
+
+
+@click.command("results")
+@click.argument("key")
+@click.option("--json", "as_json", is_flag=True, help="Print the results document.")
+def command(key: str, as_json: bool) -> None:
+    """Take a look at an experiment now, and print the verdict."""
+    import msgspec
+
+    from likelier.cli._database import open_database
+    from likelier.cli._render import show_result
+    from likelier.decisions import latest, looks
+
+    database = open_database()
+    looks.look_now(database, key)
+    results = latest.results_of(database, key)
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(results)))
+        return
+    show_result(results)
+    left_out = msgspec.structs.asdict(results.excluded)
+    if parts := [f"{n:,} {why.replace('_', ' ')}" for why, n in left_out.items() if n]:
+        click.echo(f"Not counted: {', '.join(parts)}.")

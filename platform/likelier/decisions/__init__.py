@@ -1,0 +1,1 @@
+"""Looks: observe.py reads the counts, stats.rule decides, and looks.py stores the answer."""

@@ -1,0 +1,55 @@
+"""Reads stored looks. Nothing here counts or looks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection, func, select
+
+from likelier import clock
+from likelier.decisions.documents import Results, decode_results
+from likelier.decisions.looks import judge
+from likelier.decisions.observe import before_any_data
+from likelier.experiments import records
+from likelier.experiments.model import Experiment
+from likelier.stats.results import Peeks
+from likelier.store import Database
+from likelier.store.bulk import among
+from likelier.store.tables.counts import progress
+from likelier.store.tables.experiments import looks_at_stop
+from likelier.store.tables.looks import results
+
+_LATEST = select(
+    progress.c.experiment_id,
+    progress.c.version != func.coalesce(results.c.version, 0),
+    results.c.due_at,
+    results.c.document,
+).outerjoin(results, results.c.experiment_id == progress.c.experiment_id)
+
+
+def results_of(database: Database, key: str) -> Results:
+    with database.read() as connection:
+        return load(connection, [records.load(connection, key)])[0]
+
+
+def load(connection: Connection, experiments: Sequence[Experiment]) -> list[Results]:
+    """The latest look at each, in one query. Before the first, what no data at all shows."""
+    chosen = _LATEST.where(among(progress.c.experiment_id, [e.id for e in experiments]))
+    rows = {experiment_id: rest for experiment_id, *rest in connection.execute(chosen)}
+    now, found = clock.now(), []
+    for experiment in experiments:
+        changed, due_at, document = rows[experiment.id]
+        if document:
+            look = decode_results(document)
+        else:
+            look, _ = judge(before_any_data(experiment), Peeks(), experiment.created_at)
+        stale = changed or (due_at and due_at <= now)
+        found.append(replace(look, stale=True) if stale else look)
+    return found
+
+
+def at_stop(database: Database, experiment: Experiment) -> Results | None:
+    """The look that whoever stopped the experiment saw. Late events never change it."""
+    kept = select(looks_at_stop.c.document).where(looks_at_stop.c.experiment_id == experiment.id)
+    with database.read() as connection:
+        document = connection.scalar(kept)
+    return decode_results(document) if document else None

@@ -1,0 +1,1 @@
+"""What an experiment is, and how it may change over its life."""

@@ -1,0 +1,108 @@
+"""Which definitions, and which changes to one, are allowed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from likelier import validation
+from likelier.errors import ConflictError, InvalidError, Problem
+from likelier.experiments.model import Definition, Experiment
+
+MAX_VALUE_BYTES = 32_768
+
+
+def parse_definition(fields: Mapping[str, Any]) -> Definition:
+    with_text_keys = dict(fields)
+    for name in ("variants", "metrics"):
+        if isinstance(items := fields.get(name), list | tuple):
+            with_text_keys[name] = [integer_as_text(item, "key") for item in items]
+    definition = validation.convert(with_text_keys, Definition)
+    if problems := list(_problems(definition)):
+        raise InvalidError(problems)
+    return definition
+
+
+def integer_as_text(item: Any, field: str) -> Any:
+    is_integer = isinstance(item, dict) and type(item.get(field)) is int
+    return {**item, field: str(item[field])} if is_integer else item
+
+
+def _problems(definition: Definition) -> Iterator[Problem]:
+    for name, items in (("variants", definition.variants), ("metrics", definition.metrics)):
+        for key, times in Counter(item.key for item in items).items():
+            if times > 1:
+                yield Problem(name, f"the key {key!r} is used {times} times")
+    for index, variant in enumerate(definition.variants):
+        if fault := validation.fault_in_json(variant.value):
+            yield Problem(f"variants[{index}].value", fault)
+        elif len(msgspec.json.encode(variant.value)) > MAX_VALUE_BYTES:
+            yield Problem(f"variants[{index}].value", f"is over {MAX_VALUE_BYTES:,} bytes")
+    deciding = definition.metrics[0]
+    if deciding.guardrail:
+        yield Problem("metrics[0].guardrail", "the first metric decides, so it is no guardrail")
+    if deciding.goal == "decrease" and (definition.min_lift or 0) >= 1:
+        yield Problem("min_lift", "must be under 1: a rate cannot fall by 100% or more")
+    for name, moment in (("starts_at", definition.starts_at), ("ends_at", definition.ends_at)):
+        if moment and not 1970 < moment.year < 3000:
+            yield Problem(name, "must be between the years 1971 and 2999")
+    if definition.starts_at and definition.ends_at and definition.ends_at < definition.starts_at:
+        yield Problem("ends_at", "is before starts_at")
+
+
+def check_lifecycle(old: Experiment, new: Definition) -> None:
+    if new.key != old.key:
+        raise InvalidError.at("key", "cannot change, since events name it; clone the experiment")
+    if old.status == "draft" and new.status == "stopped":
+        raise ConflictError("A draft has not started, so it cannot stop. Archive it instead.")
+    if new.status != old.status and (old.status == "stopped" or new.status == "draft"):
+        raise ConflictError(
+            f"A {old.status} experiment cannot go back to {new.status}. {_offer_clone(old)}"
+        )
+    if old.status != "draft" and new.traffic < old.traffic:
+        raise ConflictError(
+            f"traffic can only rise once running, and it is {old.traffic:g} now: lowering it would "
+            f"switch variants on units that are already counted. {_offer_clone(old)}"
+        )
+    if old.status == "stopped" and old.ends_at and not new.ends_at:
+        raise InvalidError.at("ends_at", "a stopped experiment keeps an end")
+
+
+def check_verdict_keeps_its_shape(old: Experiment, new: Definition) -> None:
+    """For an experiment with counted data: rules chosen after seeing it can show anything."""
+    if not (changed := list(_changes_to_shape(old, new))):
+        return
+    split = ""
+    if new.variants != old.variants and tuple(v.key for v in new.variants) == old.variant_keys:
+        split = (
+            " If units are assigned elsewhere and the split was only declared wrongly, correct it:"
+            f" POST /api/v1/experiments/{old.key}/split."
+        )
+    raise ConflictError(
+        f"Data has been counted, so what shapes the verdict is fixed: {', '.join(changed)}. "
+        f"{_offer_clone(old)}{split}"
+    )
+
+
+def _changes_to_shape(old: Experiment, new: Definition) -> Iterator[str]:
+    for name in ("variants", "seed", "threshold", "min_lift", "starts_at", "use_learnt_prior"):
+        if getattr(old, name) != getattr(new, name):
+            yield name
+    if old.metrics[0].key != new.metrics[0].key:
+        yield "the deciding metric"
+    kept = {metric.key: metric for metric in new.metrics}
+    for before in old.metrics:
+        after = kept.get(before.key)
+        if before.guardrail and not (after and after.guardrail):
+            yield f"the guardrail {before.key!r}"
+        for name in ("prior", "goal", "window_hours"):
+            if after and getattr(before, name) != getattr(after, name):
+                yield f"the {name} of {before.key!r}"
+
+
+def _offer_clone(experiment: Experiment) -> str:
+    return (
+        "To run it another way, clone it on its page or with "
+        f"POST /api/v1/experiments/{experiment.key}/clone."
+    )

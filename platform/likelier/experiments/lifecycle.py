@@ -1,0 +1,191 @@
+"""Creating, editing, starting, stopping and cloning."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection, exists, insert, select
+
+from likelier import clock, validation
+from likelier.errors import ConflictError, InvalidError
+from likelier.experiments import changes, checking, records
+from likelier.experiments.catalog import Scope
+from likelier.experiments.model import Choice, Decision, Definition, Experiment, Weight
+from likelier.store import Database
+from likelier.store.tables.counts import progress
+from likelier.store.tables.experiments import looks_at_stop
+from likelier.store.tables.log import live_events
+from likelier.store.tables.looks import results
+from likelier.validation import Prose
+
+
+class Split(msgspec.Struct, forbid_unknown_fields=True):
+    """The weights that were really used: by variant, or in the variants' order."""
+
+    weights: dict[str, Weight] | list[Weight]
+    note: Prose = ""
+
+
+class _Acts(msgspec.Struct):
+    """What an edit may hold beside the fields of a definition."""
+
+    archived: bool | None = None
+    decision: Choice | None = None
+
+
+def create(
+    database: Database,
+    fields: Mapping[str, Any],
+    actor: str,
+    *,
+    imported: bool = False,
+    split_declared: bool = True,
+    note: str = "",
+) -> Experiment:
+    definition = checking.parse_definition(fields)
+    with _editing(database) as connection:
+        if records.find(connection, definition.key):
+            raise ConflictError(f"The key {definition.key!r} is taken by another experiment")
+        revision = records.next_revision(connection)
+        experiment = Experiment(
+            **asdict(definition),
+            id=revision,
+            revision=revision,
+            created_at=clock.now(),
+            imported=imported,
+            split_declared=split_declared,
+        )
+        return _commit(connection, None, experiment, actor, note)
+
+
+def edit(
+    database: Database, key: str, fields: Mapping[str, Any], actor: str, seen: str | None = None
+) -> Experiment:
+    """Changes the given fields. `status` starts or stops, and a stop may bring a `decision`.
+
+    `seen` is the results document that the person stopping had in front of them, by default the
+    latest.
+    """
+    decision = checking.integer_as_text(fields.get("decision"), "variant")
+    acts = validation.convert({**fields, "decision": decision}, _Acts)
+    given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
+    with _editing(database) as connection:
+        old = records.load(connection, key)
+        definition = checking.parse_definition(_definition_of(old) | given)
+        checking.check_lifecycle(old, definition)
+        if has_counted_data(connection, old):
+            checking.check_verdict_keeps_its_shape(old, definition)
+        new = replace(old, **asdict(definition))
+        if new.variants != old.variants:
+            new = replace(new, expected_weights=None)
+        if acts.archived is not None:
+            new = replace(new, archived=acts.archived)
+        if old.status == "draft" and new.status == "running":
+            new = _started(new)
+        if old.status == "running" and new.status == "stopped":
+            new = _stopped(new, acts.decision or Choice(), actor, end_given="ends_at" in given)
+            _keep_look(connection, new, seen)
+        elif acts.decision:
+            raise ConflictError("A decision is recorded once, when a running experiment is stopped")
+        if new.archived and new.status == "running":
+            raise ConflictError("A running experiment cannot be archived. Stop it first.")
+        note = acts.decision.note if acts.decision else ""
+        return _commit(connection, old, new, actor, note)
+
+
+def correct_split(database: Database, key: str, split: Split, actor: str) -> Experiment:
+    """Tells the split check what to expect. Assignment keeps its weights, so no unit moves."""
+    with _editing(database) as connection:
+        old = records.load(connection, key)
+        weights, keys = split.weights, old.variant_keys
+        if isinstance(weights, dict):
+            weights = [weights[key] for key in keys] if set(weights) == set(keys) else []
+        if len(weights) != len(keys):
+            raise InvalidError.at("weights", f"needs one weight for each of {', '.join(keys)}")
+        new = replace(old, expected_weights=tuple(weights))
+        return _commit(connection, old, new, actor, split.note)
+
+
+def clone(database: Database, key: str, fields: Mapping[str, Any], actor: str) -> Experiment:
+    """A draft like the original, with no data and a new seed. `fields` must hold its key."""
+    copied = _definition_of(records.get(database, key))
+    for name in ("key", "seed", "starts_at", "ends_at"):
+        del copied[name]
+    return create(database, {**copied, "status": "draft", **fields}, actor, note=f"Cloned {key}")
+
+
+def has_counted_data(connection: Connection, experiment: Experiment) -> bool:
+    """Asks the log, so that moving `ends_at` back cannot reopen what was fixed."""
+    log = live_events.c
+    trials = exists().where(
+        log.experiment_id == experiment.id,
+        log.type != "conversion",
+        log.time >= Scope.of(experiment).start,
+        ~log.junk,
+    )
+    return bool(connection.scalar(select(trials)))
+
+
+@contextmanager
+def _editing(database: Database) -> Iterator[Connection]:
+    with database.write() as connection:
+        database.lock_units(connection)
+        yield connection
+
+
+def _definition_of(experiment: Experiment) -> dict[str, Any]:
+    fields = msgspec.to_builtins(experiment)
+    return {name: fields[name] for name in Definition.__struct_fields__}
+
+
+def _started(experiment: Experiment) -> Experiment:
+    starts_at = experiment.starts_at or clock.now()
+    if experiment.ends_at and experiment.ends_at < starts_at:
+        raise InvalidError.at("ends_at", "has passed; change or clear it to start")
+    return replace(experiment, starts_at=starts_at)
+
+
+def _stopped(experiment: Experiment, choice: Choice, actor: str, *, end_given: bool) -> Experiment:
+    if choice.variant is not None and choice.variant not in experiment.variant_keys:
+        variants = ", ".join(experiment.variant_keys)
+        raise InvalidError.at("decision.variant", f"must be one of {variants}")
+    now, ends_at = clock.now(), experiment.ends_at
+    if ends_at is None or (ends_at > now and not end_given):
+        ends_at = max(now, experiment.starts_at or now)
+    decision = Decision(choice.variant, choice.note, by=actor, at=now)
+    return replace(experiment, ends_at=ends_at, decision=decision)
+
+
+def _keep_look(connection: Connection, experiment: Experiment, seen: str | None) -> None:
+    latest = select(results.c.document).where(results.c.experiment_id == experiment.id)
+    if document := seen or connection.scalar(latest):
+        connection.execute(
+            insert(looks_at_stop).values(experiment_id=experiment.id, document=document)
+        )
+
+
+def _commit(
+    connection: Connection, old: Experiment | None, new: Experiment, actor: str, note: str
+) -> Experiment:
+    if new == old:
+        return new
+    new = replace(new, revision=records.next_revision(connection))
+    records.save(connection, new)
+    changes.record(connection, old, new, actor, note)
+    if old:
+        records.mark_changed(connection, new.id, recount=_needs_recount(connection, old, new))
+    else:
+        connection.execute(insert(progress).values(experiment_id=new.id))
+    return new
+
+
+def _needs_recount(connection: Connection, old: Experiment, new: Experiment) -> bool:
+    state = connection.execute(select(progress).where(progress.c.experiment_id == old.id)).one()
+    before, after = Scope.of(old), Scope.of(new)
+    if before == after or not (state.counts_events or state.totals_events or state.unit_events):
+        return False
+    # An ordinary stop cuts off nothing that was counted.
+    cuts_nothing = state.latest_time <= after.end < before.end
+    return bool(state.recount) or not (cuts_nothing and replace(before, end=after.end) == after)

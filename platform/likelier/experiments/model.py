@@ -1,0 +1,121 @@
+"""An experiment: what its owner defines, and what Likelier records beside that."""
+
+import secrets
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from likelier.stats.inputs import Goal, LiftPrior
+from likelier.validation import Line, Name, Prose, Time, UrlKey
+
+MAX_VARIANTS = 20
+MAX_METRICS = 50
+
+Status = Literal["draft", "running", "stopped"]
+Weight = Annotated[float, Meta(ge=1e-9, le=1e15)]
+PseudoCount = Annotated[float, Meta(ge=0.01, le=1e9)]
+
+
+class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Prior(_Strict, frozen=True):
+    """The Beta distribution believed of a rate before any data."""
+
+    alpha: PseudoCount = 1.0
+    beta: PseudoCount = 1.0
+
+
+class Variant(_Strict, frozen=True):
+    key: Name
+    weight: Weight = 1.0
+    value: Annotated[Any, Meta(description="The JSON that clients receive; by default the key")] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        if self.value is None:
+            msgspec.structs.force_setattr(self, "value", self.key)
+
+
+class Metric(_Strict, frozen=True):
+    key: Name
+    prior: Prior = Prior()
+    goal: Goal = "increase"
+    guardrail: bool = False
+    window_hours: Annotated[float, Meta(gt=0, le=24 * 366)] | None = None
+
+
+def new_seed() -> str:
+    # Of fixed length, since assignment joins the seed and the unit with no separator.
+    return secrets.token_hex(8)
+
+
+class Definition(_Strict, frozen=True, kw_only=True):
+    """The first variant is the control, and the first metric decides."""
+
+    key: UrlKey
+    variants: Annotated[tuple[Variant, ...], Meta(min_length=2, max_length=MAX_VARIANTS)]
+    metrics: Annotated[tuple[Metric, ...], Meta(min_length=1, max_length=MAX_METRICS)] = (
+        Metric("conversion"),
+    )
+    name: Line = ""
+    hypothesis: Prose = ""
+    status: Status = "running"
+    threshold: Annotated[float, Meta(gt=0.5, le=0.9999)] = 0.95
+    min_trials: Annotated[int, Meta(ge=0, le=10**12)] = 100
+    min_lift: Annotated[float, Meta(ge=1e-6, le=100)] | None = None
+    min_days: Annotated[float, Meta(ge=0, le=3660)] | None = None
+    traffic: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    seed: Name = field(default_factory=new_seed)
+    starts_at: Time | None = None
+    ends_at: Time | None = None
+    use_learnt_prior: bool = True
+
+
+class Choice(_Strict, frozen=True):
+    """What to do now that the experiment stops. No variant means that none was chosen."""
+
+    variant: Name | None = None
+    note: Prose = ""
+
+
+class Decision(Choice, frozen=True, kw_only=True):
+    by: str
+    at: Time
+
+
+class Experiment(Definition, frozen=True, kw_only=True):
+    id: int
+    revision: int
+    created_at: Time
+    archived: bool = False
+    # Made by an import: it takes only conversions that name it, and follows no aliases.
+    imported: bool = False
+    # False where nobody said what split was intended, so that an uneven one only warns.
+    split_declared: bool = True
+    # A corrected split. It changes what the split check expects, and moves no unit.
+    expected_weights: tuple[float, ...] | None = None
+    lift_prior: LiftPrior | None = None
+    decision: Decision | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.key
+
+    @property
+    def variant_keys(self) -> tuple[str, ...]:
+        return tuple(variant.key for variant in self.variants)
+
+    @property
+    def expected_split(self) -> tuple[float, ...] | None:
+        declared = tuple(variant.weight for variant in self.variants)
+        return self.expected_weights or (declared if self.split_declared else None)
+
+    def is_live(self, now: datetime) -> bool:
+        """Whether an event timed now would be counted."""
+        begun = self.starts_at is None or self.starts_at <= now
+        return self.status == "running" and begun and (self.ends_at is None or now <= self.ends_at)

@@ -1,0 +1,117 @@
+"""The one way in for live events. Requests that arrive together share a commit."""
+
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+
+from sqlalchemy import Connection
+
+from likelier.counting.fold import locking
+from likelier.errors import InvalidError, LikelierError, Problem, UnavailableError
+from likelier.experiments.catalog import Catalog
+from likelier.ingest.append import append, units_to_lock
+from likelier.ingest.wire import Receipt, Submission
+from likelier.store import Database
+
+MAX_WAIT = 10  # seconds in the queue, after which a request is turned away unstored
+_GROUP_EVENTS = 10_000  # a group closes once it has this many
+_CATALOG_AGE = 1  # second
+
+
+@dataclass(slots=True)
+class _Waiting:
+    submission: Submission
+    answer: "Future[Receipt]"
+
+
+class Intake:
+    """One for each process. Its thread commits whatever has queued up during the last commit."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._catalog = Catalog()
+        self._catalog_read_at = -float("inf")
+        self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
+        self._thread.start()
+
+    def submit(self, submission: Submission) -> Receipt:
+        """Returns once the events are on disk and counted."""
+        answer: Future[Receipt] = Future()
+        self._queue.put(_Waiting(submission, answer))
+        try:
+            return answer.result(MAX_WAIT)
+        except TimeoutError:
+            if answer.cancel():
+                raise UnavailableError("The database is too busy to take events") from None
+            return answer.result()
+
+    def note_refusal(self, source: str, sender: str, error: LikelierError) -> None:
+        """Lists a request that could not be read among the refused events."""
+        with suppress(InvalidError, UnavailableError):
+            self.submit(Submission([], source, sender, [Problem("", str(error))]))
+
+    def catalog(self, *, fresh: bool = False) -> Catalog:
+        """The experiments, at most a second out of date."""
+        now = time.monotonic()
+        if fresh or now - self._catalog_read_at > _CATALOG_AGE:
+            with self._database.read() as connection:
+                return self._refresh(connection)
+        return self._catalog
+
+    def close(self) -> None:
+        """Commits what is queued, and stops."""
+        self._queue.put(None)
+        self._thread.join()
+
+    def _refresh(self, connection: Connection) -> Catalog:
+        read_at = time.monotonic()
+        catalog = self._catalog.refreshed(connection)
+        self._catalog, self._catalog_read_at = catalog, read_at
+        return catalog
+
+    def _run(self) -> None:
+        while first := self._queue.get():
+            group = [first, *self._drain(len(first.submission.events))]
+            self._commit([w for w in group if w.answer.set_running_or_notify_cancel()])
+
+    def _drain(self, events: int) -> list[_Waiting]:
+        group = []
+        while events < _GROUP_EVENTS:
+            try:
+                waiting = self._queue.get_nowait()
+            except Empty:
+                break
+            if waiting is None:
+                self._queue.put(None)
+                break
+            group.append(waiting)
+            events += len(waiting.submission.events)
+        return group
+
+    def _commit(self, group: list[_Waiting]) -> None:
+        submissions = [waiting.submission for waiting in group]
+
+        def write(connection: Connection) -> list[Receipt | InvalidError]:
+            return append(self._database, connection, self._refresh(connection), submissions)
+
+        try:
+            answers = locking(self._database, units_to_lock(submissions), write) if group else []
+        except Exception as error:
+            # A fault that one request caused must not fail the others. But after a fault of the
+            # database the commit may have gone through, so trying again could count twice.
+            if len(group) > 1 and not isinstance(error, UnavailableError):
+                for waiting in group:
+                    self._commit([waiting])
+            else:
+                for waiting in group:
+                    waiting.answer.set_exception(error)
+            return
+        for waiting, answer in zip(group, answers, strict=True):
+            if isinstance(answer, Receipt):
+                waiting.answer.set_result(answer)
+            else:
+                waiting.answer.set_exception(answer)

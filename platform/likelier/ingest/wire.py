@@ -1,0 +1,90 @@
+"""Events as clients send them, and what they get back."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from likelier import clock
+from likelier.errors import Problem
+from likelier.validation import Name, Prose, Time
+
+MAX_COUNT = 10**10
+
+Label = Name | int  # an integer is read as its decimal text
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+
+
+class _Sent(
+    msgspec.Struct, kw_only=True, tag_field="type", forbid_unknown_fields=True, omit_defaults=True
+):
+    id: Label | None = None
+    time: Time | None = None
+    attributes: dict[str, Any] | None = None
+
+
+class _Numbers(_Sent, kw_only=True):
+    experiment: Label
+    variant: Label
+    metric: Label | None = None
+    successes: Count = 0
+    failures: Count = 0
+
+
+class Counts(_Numbers, tag="counts"):
+    """Appends to a variant's state. Give it an `id`, so that a retry counts once."""
+
+
+class Totals(_Numbers, tag="totals"):
+    """A variant's running totals. The one with the latest time stands."""
+
+
+class Exposure(_Sent, tag="exposure", kw_only=True):
+    """A unit saw a variant."""
+
+    experiment: Label
+    variant: Label
+    unit: Label
+    user_agent: Prose | None = None
+
+
+class Conversion(_Sent, tag="conversion", kw_only=True):
+    """Counts in every experiment that has the metric and exposed the unit, or in the one named."""
+
+    metric: Label
+    unit: Label
+    experiment: Label | None = None
+    value: float | None = None
+    text: Prose | None = None
+
+
+class Alias(_Sent, tag="alias", kw_only=True):
+    """`alias`, such as an anonymous id, is the same person as `unit`."""
+
+    alias: Label
+    unit: Label
+
+
+Sent = Counts | Totals | Exposure | Conversion | Alias
+
+
+@dataclass(slots=True)
+class Submission:
+    """One request's events, on their way to becoming one batch."""
+
+    events: list[Sent | None]  # None holds the place of one that could not be read
+    source: str
+    sender: str
+    problems: list[Problem] = field(default_factory=list)
+    received: int = field(default_factory=lambda: clock.now_micros())
+    # For protocols whose clients drop a whole batch on an error: keep the good events.
+    lenient: bool = False
+    # For protocols whose retries differ in content: an id seen before is always a duplicate.
+    id_decides: bool = False
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    batch: str
+    accepted: int
+    duplicates: int

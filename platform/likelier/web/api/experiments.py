@@ -1,0 +1,121 @@
+from typing import Annotated
+
+import msgspec
+from flask import Blueprint, Response, url_for
+from msgspec import UNSET, Meta, UnsetType
+
+from likelier.access.roles import May
+from likelier.experiments import changes, lifecycle, records
+from likelier.experiments.model import Choice, Definition, Experiment, Status
+from likelier.validation import Line, UrlKey
+from likelier.web.bodies import json_response, read_fields, read_json, read_query
+from likelier.web.context import database
+from likelier.web.guard import caller, requires
+from likelier.web.openapi import documented
+
+blueprint = Blueprint("api_experiments", __name__, url_prefix="/api/v1/experiments")
+
+
+class ExperimentQuery(msgspec.Struct):
+    status: Status | None = None
+    search: Line = ""
+    archived: bool = False
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 1000
+    offset: Annotated[int, Meta(ge=0, le=10**9)] = 0
+
+
+class ExperimentList(msgspec.Struct):
+    experiments: list[Experiment]
+    total: int
+
+
+class ChangeList(msgspec.Struct):
+    changes: list[changes.Change]
+
+
+class Clone(msgspec.Struct):
+    """Any other field of a definition may be given too."""
+
+    key: UrlKey
+
+
+# For the OpenAPI document: a definition in which every field may be left out.
+Edit = msgspec.defstruct(
+    "Edit",
+    [(field.name, field.type | UnsetType, UNSET) for field in msgspec.structs.fields(Definition)]
+    + [("archived", bool | UnsetType, UNSET), ("decision", Choice | UnsetType, UNSET)],
+    forbid_unknown_fields=True,
+)
+
+
+@blueprint.post("")
+@requires(May.EDIT)
+@documented(Experiment, body=Definition, status=201)
+def create() -> Response:
+    """Create an experiment."""
+    return _created(lifecycle.create(database(), read_fields(), caller().name))
+
+
+@blueprint.get("")
+@requires(May.READ)
+@documented(ExperimentList, query=ExperimentQuery)
+def index() -> Response:
+    """List experiments, newest first."""
+    query = read_query(ExperimentQuery)
+    condition = records.matching(query.status, query.search, query.archived)
+    found = records.page(database(), condition, query.limit, query.offset)
+    return json_response(ExperimentList(*found))
+
+
+@blueprint.get("/<key>")
+@requires(May.READ)
+@documented(Experiment)
+def read(key: str) -> Response:
+    """Read an experiment."""
+    return json_response(records.get(database(), key))
+
+
+@blueprint.patch("/<key>")
+@requires(May.EDIT)
+@documented(Experiment, body=Edit)
+def edit(key: str) -> Response:
+    """Edit, start, stop or archive an experiment.
+
+    Each field given replaces the old one. Once data has been counted, a change to what shapes the
+    verdict gets 409. A stop can bring a `decision`: the variant chosen, and why.
+    """
+    return json_response(lifecycle.edit(database(), key, read_fields(), caller().name))
+
+
+@blueprint.post("/<key>/clone")
+@requires(May.EDIT)
+@documented(Experiment, body=Clone, status=201)
+def clone(key: str) -> Response:
+    """Copy an experiment as a draft, with no data and a new seed."""
+    return _created(lifecycle.clone(database(), key, read_fields(), caller().name))
+
+
+@blueprint.post("/<key>/split")
+@requires(May.EDIT)
+@documented(Experiment, body=lifecycle.Split)
+def correct_split(key: str) -> Response:
+    """Correct a split that was declared wrongly.
+
+    For units assigned elsewhere. It changes what the split check expects, and moves no unit.
+    """
+    split = read_json(lifecycle.Split)
+    return json_response(lifecycle.correct_split(database(), key, split, caller().name))
+
+
+@blueprint.get("/<key>/changes")
+@requires(May.READ)
+@documented(ChangeList)
+def log(key: str) -> Response:
+    """Who changed what, newest first."""
+    return json_response(ChangeList(changes.latest(database(), records.get(database(), key))))
+
+
+def _created(experiment: Experiment) -> Response:
+    response = json_response(experiment, 201)
+    response.location = url_for(".read", key=experiment.key)
+    return response

@@ -1,0 +1,71 @@
+"""JSON in and out, within the limits."""
+
+import gzip
+import io
+import zlib
+from typing import Any, TypeVar
+
+import msgspec
+from flask import Response, request
+
+from likelier import validation
+from likelier.errors import MalformedError, TooLargeError
+
+MAX_BODY = 20 * 2**20
+MAX_SMALL_BODY = 2**20  # for anything but events
+# Parsed, a value takes up to 50 times the space of its text.
+MAX_VALUES = 2_000_000
+
+T = TypeVar("T")
+_encode = msgspec.json.Encoder().encode
+
+
+def read_body(limit: int = MAX_BODY) -> bytes:
+    """The request's body, unzipped. Its content type is ignored: a beacon cannot set it."""
+    environ = request.environ
+    declared = request.content_length
+    if declared and declared > limit:
+        raise _too_large(limit)
+    body: bytes = environ["wsgi.input"].read(limit + 1 if declared is None else declared)
+    if declared and len(body) < declared:
+        raise MalformedError("The body is shorter than its Content-Length")
+    match environ.get("HTTP_CONTENT_ENCODING", "").lower():
+        case "gzip" | "x-gzip" if len(body) <= limit:
+            body = _unzip(body, limit + 1)
+        case "" | "identity" | "gzip" | "x-gzip":
+            pass
+        case other:
+            raise MalformedError(f"Content-Encoding must be gzip or absent, not {other[:50]!r}")
+    if len(body) > limit:
+        raise _too_large(limit)
+    if len(body) > MAX_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise TooLargeError(f"The body holds more than {MAX_VALUES:,} JSON values")
+    return body
+
+
+def read_json(kind: type[T]) -> T:
+    return validation.decode(read_body(MAX_SMALL_BODY), kind)
+
+
+def read_fields() -> dict[str, Any]:
+    return read_json(dict[str, Any])
+
+
+def read_query(kind: type[T]) -> T:
+    with validation.reading_json():
+        return msgspec.convert(request.args.to_dict(), kind, strict=False)
+
+
+def json_response(value: object, status: int = 200) -> Response:
+    return Response(_encode(value), status, content_type="application/json")
+
+
+def _unzip(body: bytes, most: int) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
+    except (OSError, EOFError, zlib.error) as error:
+        raise MalformedError(f"The body is not valid gzip: {error}") from None
+
+
+def _too_large(limit: int) -> TooLargeError:
+    return TooLargeError(f"The body is over {limit // 2**20} MiB, unzipped; send it in parts")

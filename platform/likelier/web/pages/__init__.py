@@ -1,0 +1,1 @@
+"""The dashboard. Each module here has a `blueprint`."""

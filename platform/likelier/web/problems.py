@@ -1,0 +1,69 @@
+"""Turns errors into answers: a page for a browser, and otherwise an RFC 9457 problem document."""
+
+import logging
+from http import HTTPStatus
+
+import msgspec
+from flask import Flask, Response, render_template, request
+from werkzeug.exceptions import HTTPException
+
+from likelier import errors
+from likelier.errors import Problem
+
+log = logging.getLogger(__name__)
+
+RETRY_AFTER = 2  # seconds
+
+_STATUS: dict[type[errors.LikelierError], int] = {
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.InvalidError: 422,
+    errors.UnavailableError: 503,
+}
+
+
+class ProblemDocument(msgspec.Struct, omit_defaults=True):
+    """RFC 9457. A 422 lists each field that is wrong."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Problem] = []
+
+
+def install(app: Flask) -> None:
+    app.register_error_handler(errors.LikelierError, _refusal)
+    app.register_error_handler(HTTPException, _http_error)
+
+
+def status_of(error: errors.LikelierError) -> int:
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+
+
+def _refusal(error: errors.LikelierError) -> Response:
+    if isinstance(error, errors.UnavailableError):
+        # The cause can name the database's host, which is not for whoever holds a public key.
+        log.warning("%s", error)
+        response = _answer(503, "The database is busy or unavailable. Try again shortly.")
+        response.headers["Retry-After"] = str(RETRY_AFTER)
+        return response
+    problems = error.problems if isinstance(error, errors.InvalidError) else []
+    return _answer(status_of(error), str(error), problems)
+
+
+def _http_error(error: HTTPException) -> Response:
+    response = _answer(error.code or 500, error.description or "")
+    response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
+    return response
+
+
+def _answer(status: int, detail: str, problems: list[Problem] | None = None) -> Response:
+    title = HTTPStatus(status).phrase
+    if request.accept_mimetypes.best == "text/html" and not request.path.startswith("/api/v1/"):
+        page = render_template("error.html", status=status, title=title, message=detail)
+        return Response(page, status)
+    document = ProblemDocument("about:blank", title, status, detail, problems or [])
+    return Response(msgspec.json.encode(document), status, content_type="application/problem+json")

@@ -1,0 +1,82 @@
+"""The production server: granian workers, each with the application and a scheduler."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from flask import Flask
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from likelier.errors import LikelierError
+from likelier.settings import Settings
+
+# A request holds a thread while it waits for its commit, so there must be enough to fill a group.
+THREADS = 48
+MAX_IN_FLIGHT = 512  # for each worker; past it, requests wait a second and then get 503
+DRAIN_SECONDS = 20
+
+
+def serve(
+    settings: Settings,
+    host: str,
+    port: int,
+    workers: int,
+    *,
+    on_start: Callable[[], object],
+    simulated: bool = False,
+) -> None:
+    """Serves until SIGTERM or Ctrl-C, and then finishes the requests under way."""
+    address = _free_address(host, port)
+    server = Granian(
+        "likelier",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=workers,
+        blocking_threads=THREADS,
+        backpressure=MAX_IN_FLIGHT,
+        websockets=False,
+        log_level=LogLevels.error,
+        respawn_failed_workers=True,
+        workers_kill_timeout=DRAIN_SECONDS,
+    )
+    server.on_startup(on_start)
+    server.serve(target_loader=partial(_worker, settings, simulated), wrap_loader=False)
+
+
+def _free_address(host: str, port: int) -> str:
+    """granian shares its port, so a second server would silently take half of the requests."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address[:2], family=family).close()  # type: ignore[arg-type]
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise LikelierError(f"Cannot listen on {host}:{port}: {cause}") from None
+    return str(address[0])
+
+
+def _worker(settings: Settings, simulated: bool) -> Flask:
+    from likelier import scheduler
+    from likelier.store import Database
+    from likelier.web.app import create_app
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    database = Database(settings.database_url)
+    app = create_app(database, settings, simulated=simulated)
+    scheduler.start(database, settings)
+    return app
+
+
+def _stop_with_parent() -> None:
+    """A worker that outlived a killed server would keep the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGKILL)

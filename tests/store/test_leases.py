@@ -1,0 +1,25 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from likelier import clock
+from likelier.store import leases
+
+
+def ran(database):
+    with leases.claim(database, "job", every=10) as mine:
+        return mine
+
+
+def test_one_of_many_runs_a_job_each_time_it_is_due(database, travel):
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(ran, [database] * 8)) == 1
+        travel(clock.now() + timedelta(seconds=11))
+        assert sum(pool.map(ran, [database] * 8)) == 1
+
+
+def test_a_job_under_way_is_taken_over_only_once_its_lease_has_run_out(database, travel):
+    with leases.claim(database, "job", every=10):
+        travel(clock.now() + timedelta(seconds=11))
+        assert not ran(database)
+        travel(clock.now() + timedelta(seconds=5))
+        assert ran(database)
