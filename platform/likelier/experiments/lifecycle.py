@@ -10,7 +10,7 @@ from sqlalchemy import Connection, exists, insert, select
 
 from likelier import clock, validation
 from likelier.errors import ConflictError, InvalidError
-from likelier.experiments import changes, checking, records
+from likelier.experiments import changes, checking, past, records
 from likelier.experiments.catalog import Scope
 from likelier.experiments.model import Choice, Decision, Definition, Experiment, Weight
 from likelier.store import Database
@@ -45,6 +45,7 @@ def create(
     note: str = "",
 ) -> Experiment:
     definition = checking.parse_definition(fields)
+    lift_prior = past.load(database).lift_prior if _takes_learnt_prior(definition) else None
     with _editing(database) as connection:
         if records.find(connection, definition.key):
             raise ConflictError(f"The key {definition.key!r} is taken by another experiment")
@@ -56,6 +57,7 @@ def create(
             created_at=clock.now(),
             imported=imported,
             split_declared=split_declared,
+            lift_prior=lift_prior,
         )
         return _commit(connection, None, experiment, actor, note)
 
@@ -71,6 +73,8 @@ def edit(
     decision = checking.integer_as_text(fields.get("decision"), "variant")
     acts = validation.convert({**fields, "decision": decision}, _Acts)
     given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
+    may_take_prior = given.get("status") == "running" or given.get("use_learnt_prior")
+    lift_prior = past.load(database).lift_prior if may_take_prior else None  # before the lock
     with _editing(database) as connection:
         old = records.load(connection, key)
         definition = checking.parse_definition(_definition_of(old) | given)
@@ -82,6 +86,8 @@ def edit(
             new = replace(new, expected_weights=None)
         if acts.archived is not None:
             new = replace(new, archived=acts.archived)
+        if _takes_learnt_prior(new) != _takes_learnt_prior(old):
+            new = replace(new, lift_prior=lift_prior if _takes_learnt_prior(new) else None)
         if old.status == "draft" and new.status == "running":
             new = _started(new)
         if old.status == "running" and new.status == "stopped":
@@ -138,6 +144,11 @@ def _editing(database: Database) -> Iterator[Connection]:
 def _definition_of(experiment: Experiment) -> dict[str, Any]:
     fields = msgspec.to_builtins(experiment)
     return {name: fields[name] for name in Definition.__struct_fields__}
+
+
+def _takes_learnt_prior(definition: Definition) -> bool:
+    """Only while it has no data can this change, so a prior is never learnt from its own."""
+    return definition.use_learnt_prior and definition.status != "draft"
 
 
 def _started(experiment: Experiment) -> Experiment:
