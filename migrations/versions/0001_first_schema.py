@@ -152,6 +152,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_links")),
     )
     op.create_table(
+        "messages",
+        sa.Column("batch_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("metric", KEY, nullable=False),
+        sa.Column("held", sa.Boolean(), nullable=False),
+        sa.Column("judgement", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("batch_id", "position", name=op.f("pk_messages")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "ix_messages_review", "messages", ["metric", "held", "batch_id", "position"], unique=False
+    )
+    op.create_table(
         "password_tries",
         sa.Column("bucket", KEY, nullable=False),
         sa.Column("tries", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
@@ -181,8 +194,12 @@ def upgrade() -> None:
         sa.Column("before_exposure", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("outside_period", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.CheckConstraint(
-            "(counts_events <= 0 AND totals_events <= 0) OR (counts_events <= 0 AND unit_events <= 0) OR (totals_events <= 0 AND unit_events <= 0)",
-            name=op.f("ck_progress_one_kind_of_data"),
+            "NOT (counts_events + totals_events > 0 AND unit_events > 0)",
+            name=op.f("ck_progress_numbers_or_units"),
+        ),
+        sa.CheckConstraint(
+            "NOT (counts_events > 0 AND totals_events > 0)",
+            name=op.f("ck_progress_counts_or_totals"),
         ),
         sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_progress")),
     )
@@ -212,6 +229,42 @@ def upgrade() -> None:
         sa.Column("purpose", KEY, nullable=False),
         sa.Column("secret", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("purpose", name=op.f("pk_signing_secrets")),
+    )
+    op.create_table(
+        "skews",
+        sa.Column("batch_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("skew", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("batch_id", name=op.f("pk_skews")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "spam_examples",
+        sa.Column("metric", KEY, nullable=False),
+        sa.Column("key", KEY, nullable=False),
+        sa.Column("spam", sa.Boolean(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("metric", "key", name=op.f("pk_spam_examples")),
+    )
+    op.create_table(
+        "spam_filters",
+        sa.Column("metric", KEY, nullable=False),
+        sa.Column("smoothing", sa.Double(), nullable=False),
+        sa.Column("cutoff", sa.Double(), nullable=False),
+        sa.Column("ham_examples", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("spam_examples", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("ham_words", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("spam_words", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("vocabulary", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("metric", name=op.f("pk_spam_filters")),
+    )
+    op.create_table(
+        "spam_words",
+        sa.Column("metric", KEY, nullable=False),
+        sa.Column("word", KEY, nullable=False),
+        sa.Column("ham", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("spam", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("metric", "word", name=op.f("pk_spam_words")),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "timed_counts",
