@@ -17,8 +17,9 @@ from likelier.stats.posterior import Floats
 
 Profile = Callable[[Floats, Floats, Floats, Floats, Floats], Floats]
 
-_TYPICAL_EFFECT, _BROAD_SIGMA = 0.085, 0.9  # the default: log-normal log odds ratios
-_FOCUSED_SIGMA = 0.3  # around min_lift
+_SIZES = np.geomspace(0.002, 3, 21)  # of effects, on a log scale
+_TYPICAL_SIZE, _BROAD_SIGMA = 0.15, 1.2  # the default is log-normal
+_NEAR, _FOCUSED_SIGMA = np.geomspace(0.5, 2, 7), 0.3  # multiples of min_lift
 _SURPRISE = 0.1  # the weight that a tuned mixture leaves on the broad one
 _LEARNT_EDGES = np.geomspace(2e-4, 2, 25)
 
@@ -54,10 +55,10 @@ def gain_mixture(
     sign = 1 if goal == "increase" else -1
     tuned = []
     if min_lift is not None:
-        tuned.append(_log_normal(abs(log_gain(goal, min_lift)), _FOCUSED_SIGMA, 7))
+        tuned.append((abs(log_gain(goal, min_lift)) * _NEAR, _log_normal(_NEAR, _FOCUSED_SIGMA)))
     if lift_prior is not None:
         tuned.append(_learnt_sizes(lift_prior))
-    sizes, weights = _log_normal(_TYPICAL_EFFECT, _BROAD_SIGMA, 17)
+    sizes, weights = _SIZES, _log_normal(_SIZES / _TYPICAL_SIZE, _BROAD_SIGMA)
     if not tuned:
         # Odds treat rare failures like rare successes; a lift cannot, as rates end at 100%.
         return Mixture(_fit_at_odds_ratio, np.append(0, sign * sizes), np.log(weights))
@@ -80,10 +81,10 @@ def log_gain(goal: Goal, lift: float) -> float:
     return math.log1p(lift if goal == "increase" else -min(lift, 0.999))
 
 
-def _log_normal(median: float, sigma: float, points: int) -> tuple[Floats, Floats]:
-    scores = (np.arange(points) - (points - 1) / 2) * (0.45 if points > 7 else 0.8)
-    weights = np.exp(-(scores**2) / 2)
-    return median * np.exp(sigma * scores), weights / weights.sum()
+def _log_normal(multiples: Floats, sigma: float) -> Floats:
+    """Weights for multiples of the median that are evenly spaced on a log scale."""
+    weights = np.exp(-((np.log(multiples) / sigma) ** 2) / 2)
+    return np.asarray(weights / weights.sum())
 
 
 def _learnt_sizes(prior: LiftPrior) -> tuple[Floats, Floats]:

@@ -11,7 +11,8 @@ from likelier.stats import arguments
 from likelier.stats.checks import split_check
 from likelier.stats.evidence import log_gain
 from likelier.stats.inputs import MIN_HISTORY, Counts, Goal, LiftPrior
-from likelier.stats.posterior import Floats
+from likelier.stats.lift import measured_log_lift
+from likelier.stats.posterior import Beta, Floats
 
 History = Iterable[arguments.VariantCounts]
 Splits = Sequence[Sequence[float] | None]
@@ -97,11 +98,10 @@ def _past_lifts(history: History, weights: Splits | None) -> _PastLifts:
 
 def _log_lift(control: Counts, other: Counts) -> tuple[float, float] | None:
     """A measured log lift and its variance, if the counts are enough to give one."""
-    pair = [(each.successes, each.successes + each.failures) for each in (control, other)]
-    if control.successes + other.successes < _FEWEST_SUCCESSES or not all(n for _, n in pair):
-        return None
-    base, challenger = (math.log((s + 0.5) / (n + 1)) for s, n in pair)
-    return challenger - base, sum((n - s + 0.5) / (s + 0.5) / (n + 1) for s, n in pair)
+    sides = [Beta(1 + each.successes, 1 + each.failures) for each in (control, other)]
+    empty = Beta(1, 1) in sides
+    enough = control.successes + other.successes >= _FEWEST_SUCCESSES
+    return measured_log_lift(*sides) if enough and not empty else None
 
 
 def _fit_mixture(past: _PastLifts, centres: Floats, spreads: Floats) -> Floats:

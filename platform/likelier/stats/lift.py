@@ -7,13 +7,20 @@ import numpy as np
 from scipy import special
 
 from likelier.stats.inputs import LiftPrior
-from likelier.stats.posterior import TAIL, Z_TAIL, Beta, Floats, cornish_fisher
+from likelier.stats.posterior import (
+    NORMAL_NODES,
+    NORMAL_WEIGHTS,
+    TAIL,
+    Z_TAIL,
+    Beta,
+    Floats,
+    cornish_fisher,
+)
 from likelier.stats.results import Interval
 
 _BOUNDS_AND_MEDIAN = np.array([-Z_TAIL, 0, Z_TAIL])
 _ORDERS = np.array([[2], [3], [4]])
-_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
-_LEVELS, _LEVEL_WEIGHTS = special.ndtr(_NODES), _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+_LEVELS = special.ndtr(NORMAL_NODES)
 _MEANINGLESS_VARIANCE = 100  # the interval would span seventeen orders of magnitude
 
 
@@ -45,7 +52,9 @@ def learnt_lift(control: Beta, challenger: Beta, prior: LiftPrior) -> Lift:
     weights = np.array(prior.weights) * np.exp(fit - fit.max()) + 1e-300
     weights /= weights.sum()
     kept = spreads / (spreads + noise)
-    means, deviations = kept * measured, np.sqrt(kept * noise)
+    # Far from equal rates the pooled noise is too small, so the width goes by each rate's own.
+    own_noise = _log_cumulants(control)[1] + _log_cumulants(challenger)[1]
+    means, deviations = kept * measured, np.sqrt(kept * max(noise, own_noise))
     # The posterior is a mixture of normals: tabulate it wherever one of them has mass.
     grid = np.sort(means + deviations * np.linspace(-3, 3, 19)[:, None], axis=None)
     below = special.ndtr((grid[:, None] - means) / deviations) @ weights
@@ -53,9 +62,15 @@ def learnt_lift(control: Beta, challenger: Beta, prior: LiftPrior) -> Lift:
 
 
 def measured_log_lift(control: Beta, challenger: Beta) -> tuple[float, float]:
-    """The mean and variance of the log ratio of the rates."""
-    base, other = _log_cumulants(control), _log_cumulants(challenger)
-    return other[0] - base[0], max(other[1] + base[1], 1e-30)
+    """The log ratio of the rates, and its variance at their pooled rate.
+
+    A variance from each rate alone grows with the lift, so that large lifts would pass for noise.
+    """
+    base, other = (
+        special.digamma(side.alpha) - special.digamma(sum(side)) for side in (control, challenger)
+    )
+    odds_against = (control.beta + challenger.beta) / (control.alpha + challenger.alpha)
+    return float(other - base), odds_against * (1 / sum(control) + 1 / sum(challenger))
 
 
 def _log_cumulants(posterior: Beta) -> tuple[float, float, float, float]:
@@ -72,13 +87,13 @@ def _log_ratio_quantiles(wide: Beta, narrow: Beta, grid: Floats) -> Floats:
 
     def scores(log_ratios: Floats) -> Floats:
         limits = np.minimum(np.exp(log_ratios)[:, None] * rates, 1)
-        return _probit(special.betainc(wide.alpha, wide.beta, limits) @ _LEVEL_WEIGHTS)
+        return _probit(special.betainc(wide.alpha, wide.beta, limits) @ NORMAL_WEIGHTS)
 
     known = scores(grid)
     for _ in range(3):
         guesses = np.interp(_BOUNDS_AND_MEDIAN, known, grid)
         grid, known = np.sort(np.append(grid, guesses)), np.sort(np.append(known, scores(guesses)))
-    return np.interp(_BOUNDS_AND_MEDIAN, known, grid)
+    return np.asarray(np.interp(_BOUNDS_AND_MEDIAN, known, grid))
 
 
 def _probit(probabilities: Floats) -> Floats:

@@ -1,25 +1,36 @@
 """How likely a false flag is, given the looks that were really taken.
 
-Two looks close together see nearly the same data, so the second gives luck only part of a fresh
-chance. The parts add up to a number of independent looks, which is all that needs remembering.
+Between identical variants the z-score wanders as an Ornstein-Uhlenbeck process in the logarithm
+of the information. So it is enough to remember where the experiments that were never flagged
+now stand: each look lets them wander on, and takes away those that have crossed the threshold.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from likelier.stats import wording
 from likelier.stats.inputs import Counts, Rule
+from likelier.stats.posterior import NORMAL_NODES, NORMAL_WEIGHTS, Floats
 from likelier.stats.results import Peeking, Peeks
 
 WARNING = "Peeking is safe only under the model's assumptions."
 
-_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(48)
+_BANDS = 16  # of |z| on each side of the threshold, finest next to it
 _FEWEST_OUTCOMES = 3  # with fewer successes or failures in all, luck has nothing to work with
+
+
+class _Wandering(NamedTuple):
+    """The process's eigenmodes, seen from the bands below the threshold."""
+
+    root_shares: Floats  # of all experiments in each band, had none been taken away
+    modes: Floats
+    decays: Floats
 
 
 def after_look(earlier: Peeks, counts: Sequence[Counts], rule: Rule, *, blocked: bool) -> Peeks:
@@ -35,46 +46,65 @@ def after_look(earlier: Peeks, counts: Sequence[Counts], rule: Rule, *, blocked:
         return peeks
     # Not the trials alone: conversions that arrive late are news too.
     information = successes * failures / (successes + failures)
-    fresh = 1.0
-    if earlier.information:
-        fresh = _fresh_chance(abs(math.log(information / earlier.information)), rule.threshold)
-    return replace(peeks, information=information, chances=earlier.chances + fresh)
+    if information == earlier.information:
+        return peeks
+    root_shares, modes, decays = _wandering(rule.threshold)
+    unflagged, elapsed = root_shares**2, 0.0
+    if earlier.unflagged:
+        elapsed = abs(math.log(information / earlier.information))
+        amplitudes = earlier.unflagged / root_shares @ modes * np.exp(-decays * elapsed)
+        unflagged = np.maximum(modes @ amplitudes * root_shares, 0)
+    return replace(
+        peeks,
+        information=information,
+        elapsed=earlier.elapsed + elapsed,
+        unflagged=tuple(unflagged.tolist()),
+    )
 
 
 def describe(peeks: Peeks, weights: Sequence[float], threshold: float) -> Peeking:
-    chance = 1 - (1 - _chance_at_one_look(tuple(weights), threshold)) ** peeks.chances
-    looks = "at this look" if peeks.looks == 1 else f"in the {peeks.looks:,} looks so far"
-    so_far = (
-        f"Were all variants identical, the chance of a flag {looks} would be "
-        f"{wording.percent(chance)}."
-        if peeks.chances
-        else "No look so far could have flagged a variant."
-    )
+    chance, so_far = 0.0, "No look so far could have flagged a variant."
+    if peeks.unflagged:
+        many = len(weights) > 2
+        chance = _among_many(peeks, weights, threshold) if many else 1 - sum(peeks.unflagged)
+        chance = round(chance, 6)
+        looks = "at this look" if peeks.looks == 1 else f"in the {peeks.looks:,} looks so far"
+        so_far = (
+            f"Were all variants identical, the chance of a flag {looks} would be "
+            f"{wording.percent(chance)}."
+        )
     advice = "Only a confirmed verdict allows for repeated looks."
     return Peeking(f"{WARNING} {so_far} {advice}", peeks.looks, chance)
 
 
-def _fresh_chance(log_growth: float, threshold: float) -> float:
-    """The share of an independent look that one is worth after the data grew by this much.
+@lru_cache(maxsize=64)
+def _wandering(threshold: float) -> _Wandering:
+    """A finite-volume model of the process, in symmetric form."""
+    limit, spacing = special.ndtri(threshold), np.linspace(0, 1, _BANDS + 1) ** 2
+    edges = np.append(limit * (1 - spacing[::-1]), limit + 3.5 * spacing[1:])
+    root_shares = np.sqrt(-2 * np.diff(special.ndtr(-edges)))
+    flows = np.exp(-(edges[1:-1] ** 2) / 2) / math.sqrt(math.tau) / ((edges[2:] - edges[:-2]) / 2)
+    slopes = np.diff(np.diag(1 / root_shares), axis=0)
+    decays, modes = np.linalg.eigh(slopes.T * flows @ slopes)
+    return _Wandering(root_shares[:_BANDS], modes[:_BANDS], decays)
 
-    It follows Siegmund's rate of boundary crossings for a random walk watched at intervals.
+
+def _among_many(peeks: Peeks, weights: Sequence[float], threshold: float) -> float:
+    """From two variants to more: as if the looks had been fewer, but independent.
+
+    The exponents are fitted to simulation. They say that one challenger's luck lasts a little
+    longer than a pair's, and that the luck which challengers share through the control fades.
     """
-    if not log_growth:
-        return 0.0
-    z = max(float(special.ndtri(threshold)), 0.1)
-    half = z * math.sqrt(log_growth) / 2
-    below = (1 + math.erf(half / math.sqrt(2))) / 2
-    overshoot = (below - 0.5) / half / (half * below + math.exp(-(half**2) / 2) / math.tau**0.5)
-    return 2 * half**2 * overshoot
+    looks = max(math.log(max(sum(peeks.unflagged), 1e-12)) / math.log(2 * threshold - 1), 1)
+    shared = np.array([weight / (weight + weights[0]) for weight in weights[1:]])
+    fading = min(looks**0.055 / (1 + peeks.elapsed) ** 0.15, 1)
+    no_challenger = _all_below(threshold ** (looks**threshold), shared * fading)
+    control_at_one_look = _all_below(1 - threshold, shared) / _all_below(threshold, shared)
+    return float(1 - no_challenger * (1 - control_at_one_look) ** looks)
 
 
-@lru_cache(maxsize=1024)
-def _chance_at_one_look(weights: tuple[float, ...], threshold: float) -> float:
-    """With large samples. The challengers' luck is linked, as they share one control."""
-    control, challengers = weights[0], np.array(weights[1:])
-    shared = np.minimum(challengers / (challengers + control), 0.95)
-    margins = special.ndtri(threshold) - np.sqrt(shared) * _NODES[:, None]
-    none_flagged = special.ndtr(margins / np.sqrt(1 - shared)).prod(axis=1)
-    challenger_flagged = 1 - none_flagged @ _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
-    control_flagged = (1 - threshold) / len(challengers) ** 2
-    return min(float(challenger_flagged + control_flagged), 1.0)
+def _all_below(chance_for_one: float, shared: Floats) -> float:
+    """The chance that normal scores all stay below a limit, when they share part of their luck."""
+    shared = np.minimum(shared, 0.9)  # more would outrun the quadrature
+    margins = special.ndtri(chance_for_one) - np.sqrt(shared) * NORMAL_NODES[:, None]
+    return float(special.ndtr(margins / np.sqrt(1 - shared)).prod(axis=1) @ NORMAL_WEIGHTS)

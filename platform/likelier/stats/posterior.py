@@ -1,7 +1,7 @@
 """One variant's rate: its Beta posterior."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,13 @@ from scipy import special
 
 from likelier.stats.results import Interval
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 TAIL = 0.025  # intervals are 95%
 Z_TAIL = float(special.ndtri(1 - TAIL))
+# Gauss-Hermite quadrature: an average over a standard normal is a weighted sum at these nodes.
+NORMAL_NODES, NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
+NORMAL_WEIGHTS /= NORMAL_WEIGHTS.sum()
 _NEARLY_NORMAL = 1000  # from here on the expansion is exact to a millionth of the width
 
 
@@ -68,7 +71,7 @@ def cornish_fisher(
     mean: float, variance: float, third: float, fourth: float
 ) -> tuple[float, float, float]:
     """The lower bound, median and upper bound of a nearly normal quantity, from its cumulants."""
-    skew, kurtosis = third / variance**1.5, fourth / variance**2
+    skew, kurtosis = third / math.sqrt(variance**3), fourth / variance**2
 
     def quantile(z: float) -> float:
         bend = skew * (z**2 - 1) / 6 + kurtosis * (z**3 - 3 * z) / 24
@@ -86,6 +89,6 @@ def density(alpha: float, beta: float, points: int = 120) -> tuple[list[float], 
     rates = np.clip((edges[1:] + edges[:-1]) / 2, 1e-300, 1 - 1e-16)  # it may be infinite at 0, 1
     peak = posterior.mean
     log_peak = alpha * math.log(peak) + beta * math.log(posterior.mirrored.mean)
-    log_peak -= special.betaln(alpha, beta)
+    log_peak -= float(special.betaln(alpha, beta))
     heights = np.exp(posterior.log_density(special.logit(rates)) + log_peak) / (rates * (1 - rates))
     return rates.tolist(), heights.tolist()

@@ -77,7 +77,8 @@ class Peeks:
     trials: int = 0  # at the latest look
     successes: int = 0
     information: float = 0.0  # at the latest look that could have flagged a variant
-    chances: float = 0.0  # how many independent looks all of those were worth
+    elapsed: float = 0.0  # how far its logarithm has moved since the first such look
+    unflagged: tuple[float, ...] = ()  # where never-flagged ties would stand now, in fixed bands
 
 
 @dataclass(frozen=True, slots=True)

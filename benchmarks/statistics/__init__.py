@@ -1,0 +1,1 @@
+"""The measurements behind docs/statistics.md: `python -m benchmarks.statistics.NAME`."""
