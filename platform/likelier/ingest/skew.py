@@ -6,6 +6,7 @@ stamped later. Whichever of the two arrives second is then given the time of the
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 
 from sqlalchemy import Connection, select
 
@@ -70,11 +71,13 @@ def _people(connection: Connection, catalog: Catalog, events: list[Event]) -> It
 
 def _reversed(person: list[Fact], scopes: Mapping[int, Scope]) -> Iterator[tuple[Fact, Fact]]:
     """Each first exposure, with each conversion of another batch that is shortly before it."""
-    first: dict[int, Fact] = {}
-    for fact in person:
-        if fact.kind == EXPOSED and fact.time >= scopes[fact.experiment_id].start:
-            if fact.time < first.setdefault(fact.experiment_id, fact).time:
-                first[fact.experiment_id] = fact
+    if len(person) == 1:
+        return
+    first = {
+        fact.experiment_id: fact
+        for fact in sorted(person, key=attrgetter("time"), reverse=True)
+        if fact.kind == EXPOSED and fact.time >= scopes[fact.experiment_id].start
+    }
     for exposure in first.values():
         for fact in person:
             early = fact.kind >= CONVERTED and 0 < exposure.time - fact.time <= MAX_TRANSIT

@@ -2,15 +2,15 @@ from flask import Blueprint, Response
 
 from likelier.access.roles import May
 from likelier.errors import ForbiddenError, LikelierError
-from likelier.ingest import batches
 from likelier.ingest.parse import parse_events
-from likelier.ingest.wire import Counts, Receipt, Sent, Submission, Totals
+from likelier.ingest.wire import Counts, Exposure, Receipt, Sent, Submission, Totals
 from likelier.web.bodies import json_response, read_body
-from likelier.web.context import database, intake
-from likelier.web.guard import caller, requires
+from likelier.web.context import intake
+from likelier.web.guard import requires
 from likelier.web.openapi import documented
+from likelier.web.senders import body_limit, open_to_browsers, sender, visitors_agent
 
-blueprint = Blueprint("api_events", __name__, url_prefix="/api/v1")
+blueprint = open_to_browsers(Blueprint("api_events", __name__, url_prefix="/api/v1"))
 
 
 @blueprint.post("/events")
@@ -20,25 +20,19 @@ def send() -> Response:
     """Send events.
 
     The body is one event, an array, or one event on each line, and may be gzipped. It is stored
-    whole or not at all, and is on disk before the answer.
+    whole or not at all, and is on disk before the answer. A beacon, which can set no header, may
+    give a public key as `?key=`.
     """
-    sender = caller()
+    who = sender()
     try:
-        events, problems = parse_events(read_body())
-        if not sender.may(May.SEND_COUNTS) and any(isinstance(e, Counts | Totals) for e in events):
+        events, problems = parse_events(read_body(body_limit(who)))
+        if not who.may(May.SEND_COUNTS) and any(isinstance(e, Counts | Totals) for e in events):
             raise ForbiddenError("A public key cannot send counts or totals")
     except LikelierError as error:
-        intake().note_refusal("api", sender.name, error)
+        intake().note_refusal("api", who.name, error)
         raise
-    return json_response(intake().submit(Submission(events, "api", sender.name, problems)))
-
-
-@blueprint.delete("/batches/<batch>")
-@requires(May.ADMIN)
-@documented(batches.Voided)
-def void(batch: str) -> Response:
-    """Void a request or an import.
-
-    Its events stay in the log and no longer count, and their ids can be used again.
-    """
-    return json_response(batches.void(database(), batch, caller().name))
+    if browser := visitors_agent(who):
+        for event in events:
+            if isinstance(event, Exposure):
+                event.user_agent = event.user_agent or browser
+    return json_response(intake().submit(Submission(events, "api", who.name, problems)))

@@ -1,0 +1,43 @@
+"""Assigns a unit, and logs that it saw its variant."""
+
+import msgspec
+
+from likelier import clock
+from likelier.assignment.choose import Assignment, choose
+from likelier.errors import InvalidError, NotFoundError
+from likelier.ingest.intake import Intake
+from likelier.ingest.wire import Exposure, Label, Submission
+from likelier.validation import MAX_NAME, Prose
+
+
+class Visit(msgspec.Struct, forbid_unknown_fields=True):
+    """`user_agent` is the visitor's, so that crawlers can be left out of the counts."""
+
+    experiment: Label
+    unit: Label
+    user_agent: Prose | None = None
+
+
+def expose(intake: Intake, visit: Visit, source: str, sender: str) -> Assignment:
+    """Returns once the exposure is on disk. A unit that is not enrolled leaves no record."""
+    key, unit = str(visit.experiment), unit_text(visit.unit)
+    experiment = intake.catalog().by_key.get(key) or intake.catalog(fresh=True).by_key.get(key)
+    if experiment is None:
+        raise NotFoundError(f"There is no experiment {key[:100]!r}")
+    now = clock.now_micros()
+    assignment = choose(experiment, unit, clock.from_micros(now))
+    if assignment.enrolled:
+        exposure = Exposure(
+            experiment=key, variant=assignment.variant, unit=unit, user_agent=visit.user_agent
+        )
+        try:
+            intake.submit(Submission([exposure], source, sender, received=now))
+        except InvalidError as error:  # the experiment takes counts or totals
+            raise InvalidError.at("experiment", error.problems[0].message) from None
+    return assignment
+
+
+def unit_text(unit: str | int) -> str:
+    if len(text := str(unit)) > MAX_NAME:
+        raise InvalidError.at("unit", f"is longer than {MAX_NAME} digits")
+    return text

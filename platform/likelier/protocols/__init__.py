@@ -1,0 +1,1 @@
+"""Translates between other vendors' protocols and Likelier's own assignments and events."""

@@ -1,0 +1,1 @@
+"""Segment's tracking API: messages.py reads a request, and events.py says what it means here."""

@@ -1,0 +1,146 @@
+"""Turns Segment's messages into exposures, conversions and aliases."""
+
+import math
+from datetime import datetime, timedelta
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from likelier import clock
+from likelier.errors import InvalidError, Problem
+from likelier.ingest.wire import Alias, Conversion, Exposure, Label, Sent, Submission
+from likelier.protocols.segment.messages import Context, Delivery, Id, Message
+from likelier.validation import explain
+
+SOURCE = "segment"
+EXPOSURE = "Experiment Viewed"
+CALLS = ("track", "identify", "alias", "page", "screen", "group")
+
+
+class _Viewed(msgspec.Struct, gc=False):
+    experiment_id: Label
+    variation_id: Label
+
+
+def translate(delivery: Delivery, received: int, sender: str, browser: str | None) -> Submission:
+    """Each event keeps its message's index. `browser` is the user agent of last resort."""
+    now, sent_at = clock.from_micros(received), delivery.shared.sent_at
+    skew = now - sent_at if sent_at else None
+    user_agent = _user_agent(delivery.shared) or browser
+    events: list[Sent | None] = [None] * len(delivery.messages)
+    problems = list(delivery.problems)
+    links: dict[tuple[Label, Label], None] = {}
+    for index, message in enumerate(delivery.messages):
+        if message is None:
+            continue
+        try:
+            if event := _event(message, user_agent):
+                event.id = _given(message.message_id)
+                event.time = _time(message, now, skew)
+        except InvalidError as error:
+            problems += [Problem(each.field, each.message, index) for each in error.problems]
+            continue
+        events[index] = event
+        if message.anonymous_id and message.user_id and not isinstance(event, Alias):
+            links[message.anonymous_id, message.user_id] = None
+    events += [_implied_link(*ids) for ids in links]
+    return Submission(
+        events,
+        SOURCE,
+        sender,
+        problems,
+        received,
+        lenient=True,
+        id_decides=True,
+        skew=received - clock.to_micros(sent_at or now),
+    )
+
+
+def _event(message: Message, user_agent: str | None) -> Sent | None:
+    user, anonymous = _given(message.user_id), _given(message.anonymous_id)
+    unit = anonymous if user is None else user
+    if unit is None:
+        raise InvalidError.at("userId", "is required where there is no anonymousId")
+    match message.type:
+        case "track" if message.event == EXPOSURE:
+            return _exposure(message, unit, _user_agent(message) or user_agent)
+        case "track":
+            properties = message.properties if isinstance(message.properties, dict) else {}
+            return Conversion(
+                metric=_required(message.event, "event"),
+                unit=unit,
+                value=_revenue(properties) if properties else None,
+                attributes=properties or None,
+            )
+        case "identify" if user is not None and anonymous is not None:
+            return Alias(alias=anonymous, unit=user)
+        case "alias":
+            previous = _required(message.previous_id, "previousId")
+            return Alias(alias=previous, unit=_required(user, "userId"))
+        case call if call in CALLS:
+            return None
+    raise InvalidError.at("type", f"must be one of {', '.join(CALLS)}")
+
+
+def _exposure(message: Message, unit: Label, user_agent: str | None) -> Exposure:
+    properties = message.properties if isinstance(message.properties, dict) else {}
+    try:
+        viewed = msgspec.convert(properties, _Viewed)
+    except msgspec.ValidationError as error:
+        problem = explain(error)
+        raise InvalidError.at(f"properties.{problem.field}", problem.message) from None
+    del properties["experiment_id"], properties["variation_id"]
+    # Someone assigned on each device's own id may see two variants. Filed under those ids, the
+    # first decides; filed under the user's id, they would be conflicted.
+    if message.anonymous_id and properties.get("unit") == message.anonymous_id:
+        unit = message.anonymous_id
+    return Exposure(
+        experiment=viewed.experiment_id,
+        variant=viewed.variation_id,
+        unit=unit,
+        user_agent=user_agent,
+        attributes=properties or None,
+    )
+
+
+def _implied_link(anonymous: Label, user: Label) -> Alias:
+    """Every message of someone signed in repeats the link. With this id, it is stored once."""
+    digest = blake2b(f"{anonymous}\0{user}".encode(), digest_size=12).hexdigest()
+    return Alias(id=f"link-{digest}", alias=anonymous, unit=user)
+
+
+def _time(message: Message, now: datetime, skew: timedelta | None) -> datetime | None:
+    stamped = message.timestamp or message.original_timestamp
+    if stamped is None:
+        return None
+    if skew is None and message.sent_at:
+        skew = now - message.sent_at
+    try:
+        return stamped + skew if skew else stamped
+    except OverflowError:
+        raise InvalidError.at("timestamp", "is thousands of years from sentAt") from None
+
+
+def _revenue(properties: dict[str, Any]) -> float | None:
+    amount = properties.get("revenue", properties.get("value"))
+    if amount is None or isinstance(amount, bool):
+        return None
+    try:
+        return number if math.isfinite(number := float(amount)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None  # it is still among the attributes
+
+
+def _user_agent(message: Message) -> str | None:
+    return message.context.user_agent if isinstance(message.context, Context) else None
+
+
+def _given(label: Id) -> Label | None:
+    return None if label == "" else label
+
+
+def _required(label: Id, name: str) -> Label:
+    if label is None or label == "":
+        raise InvalidError.at(name, "is required")
+    return label

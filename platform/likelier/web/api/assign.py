@@ -1,0 +1,27 @@
+from flask import Blueprint, Response
+
+from likelier.access.roles import May
+from likelier.assignment.choose import Assignment
+from likelier.assignment.expose import Visit, expose
+from likelier.web.bodies import json_response, read_json
+from likelier.web.context import intake
+from likelier.web.guard import requires
+from likelier.web.openapi import documented
+from likelier.web.senders import open_to_browsers, sender, visitors_agent
+
+blueprint = open_to_browsers(Blueprint("api_assign", __name__, url_prefix="/api/v1"))
+
+
+@blueprint.post("/assign")
+@requires(May.SEND)
+@documented(Assignment, body=Visit)
+def assign() -> Response:
+    """Give a unit its variant, and log the exposure.
+
+    The same unit always gets the same variant. One that is not enrolled gets the control or,
+    after a stop, the variant decided on, and nothing is logged.
+    """
+    who = sender()
+    visit = read_json(Visit)
+    visit.user_agent = visit.user_agent or visitors_agent(who)
+    return json_response(expose(intake(), visit, "assign", who.name))

@@ -1,0 +1,69 @@
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from flask import Response, request
+
+from likelier import clock
+from likelier.access.roles import Caller
+from likelier.errors import LikelierError
+from likelier.protocols.segment import events, messages
+from likelier.web.api._vendors import vendor_blueprint, with_etag
+from likelier.web.bodies import MAX_SMALL_BODY, json_response, read_body
+from likelier.web.context import intake, settings
+from likelier.web.guard import checks_own_key
+from likelier.web.senders import body_limit, sender_in_url, sender_with, visitors_agent
+
+# The browser library shortens each path to its first letter.
+_CALLS = {path: call for call in (*events.CALLS, "batch") for path in (call, call[0])}
+_CALLS["import"] = "batch"
+_WHERE = "as the user name of Basic authentication, or as writeKey in the body"
+
+
+def _refusal(_error: Exception, status: int, message: str) -> dict[str, object]:
+    """RudderStack's clients keep retrying a refusal that lacks `code` or `message`."""
+    return {"success": False, "code": HTTPStatus(status).name.lower(), "message": message}
+
+
+blueprint = vendor_blueprint("api_segment", "/v1", _refusal)
+
+
+@blueprint.post(f"/<any({', '.join(_CALLS)}):path>")
+@checks_own_key
+def collect(path: str) -> Response:
+    """Answers 200 despite bad messages, since a client drops its whole batch on a refusal."""
+    received = clock.now_micros()  # before the body, whose upload would count as skew
+    who, body = _sender()
+    try:
+        body = read_body(body_limit(who)) if body is None else body
+        call = _CALLS[path]
+        read = messages.read_batch(body) if call == "batch" else messages.read_single(body, call)
+    except LikelierError as error:
+        intake().note_refusal(events.SOURCE, who.name, error)
+        raise
+    submission = events.translate(read, received, who.name, visitors_agent(who))
+    answer: dict[str, object] = {"success": True}
+    if submission.problems or any(submission.events):
+        answer["batch"] = intake().submit(submission).batch
+    return json_response(answer)
+
+
+@blueprint.get("/projects/<key>/settings")
+@checks_own_key
+def browser_settings(key: str) -> Response:
+    """What the browser library would fetch from Segment's CDN: where to send its events."""
+    sender_in_url(key)
+    here = urlsplit(settings().public_url or request.url_root)
+    api_host = f"{here.netloc}{here.path.rstrip('/')}/v1"
+    destination = {"apiKey": key, "apiHost": api_host, "protocol": here.scheme}
+    # Without a rate of 0, the library reports its own metrics to Segment.
+    answer = {"integrations": {"Segment.io": destination}, "metrics": {"sampleRate": 0}}
+    return with_etag(json_response(answer))
+
+
+def _sender() -> tuple[Caller, bytes | None]:
+    """The caller, and the body if it had to be read to find the key."""
+    given = request.authorization
+    if secret := given and (given.username or given.token):
+        return sender_with(secret, _WHERE), None
+    body = read_body(MAX_SMALL_BODY)
+    return sender_with(messages.write_key(body) if body else None, _WHERE), body
