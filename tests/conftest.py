@@ -135,6 +135,7 @@ def server(database_url):
     """A real `likelier serve`, looking five times a second. It takes seconds to start."""
     with Server(database_url, look_every=0.2) as server:
         yield server
+        print(server.output)  # pytest shows it if the test failed
 
 
 @pytest.fixture

@@ -12,6 +12,12 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "alerts",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
+    )
+    op.create_table(
         "batches",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("received_at", sa.BigInteger(), nullable=False),
@@ -64,6 +70,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("experiment_id", "metric", "variant", name=op.f("pk_beta_states")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "destinations",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("service", sa.Text(), nullable=False),
+        sa.Column("reports", sa.Boolean(), nullable=False),
+        sa.Column("alerts", sa.Boolean(), nullable=False),
+        sa.Column("flags", sa.Boolean(), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_destinations")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "event_ids",
@@ -185,6 +207,7 @@ def upgrade() -> None:
         sa.Column("version", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("latest_time", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("recount", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("replacing", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("counts_events", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("totals_events", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("unit_events", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
@@ -194,12 +217,12 @@ def upgrade() -> None:
         sa.Column("before_exposure", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("outside_period", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.CheckConstraint(
-            "NOT (counts_events + totals_events > 0 AND unit_events > 0)",
-            name=op.f("ck_progress_numbers_or_units"),
+            "counts_events + totals_events < 1 OR unit_events < 1 OR replacing > 0",
+            name=op.f("ck_progress_not_both"),
         ),
         sa.CheckConstraint(
-            "NOT (counts_events > 0 AND totals_events > 0)",
-            name=op.f("ck_progress_counts_or_totals"),
+            "counts_events < 1 OR totals_events < 1 OR replacing > 0",
+            name=op.f("ck_progress_one_kind"),
         ),
         sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_progress")),
     )
@@ -223,6 +246,14 @@ def upgrade() -> None:
         sa.Column("actor", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("batch_id", "position", name=op.f("pk_rulings")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=True),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_schedules")),
     )
     op.create_table(
         "signing_secrets",
@@ -296,6 +327,18 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "alert_states",
+        sa.Column("experiment_id", sa.Integer(), nullable=False),
+        sa.Column("looked_at", sa.BigInteger(), nullable=False),
+        sa.Column("hold", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=True),
+        sa.Column("claims", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], name=op.f("fk_alert_states_experiment_id")
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_alert_states")),
+    )
+    op.create_table(
         "changes",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("experiment_id", sa.Integer(), nullable=False),
@@ -329,6 +372,59 @@ def upgrade() -> None:
             ["experiment_id"], ["experiments.id"], name=op.f("fk_looks_at_stop_experiment_id")
         ),
         sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_looks_at_stop")),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("destination_id", SERIAL, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("topic", KEY, nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("next_attempt_at", sa.BigInteger(), nullable=True),
+        sa.Column("finished_at", sa.BigInteger(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("reached", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["destination_id"],
+            ["destinations.id"],
+            name=op.f("fk_outbox_destination_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_outbox")),
+        sa.UniqueConstraint("id", name=op.f("uq_outbox_id")),
+    )
+    op.create_index(op.f("ix_outbox_finished_at"), "outbox", ["finished_at"], unique=False)
+    op.create_index(op.f("ix_outbox_next_attempt_at"), "outbox", ["next_attempt_at"], unique=False)
+    op.create_index(
+        op.f("ix_outbox_topic_destination_id"), "outbox", ["topic", "destination_id"], unique=False
+    )
+    op.create_table(
+        "reports",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("schedule_id", SERIAL, nullable=True),
+        sa.Column("covers_all", sa.Boolean(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("json", sa.Text(), nullable=False),
+        sa.Column("markdown", sa.Text(), nullable=False),
+        sa.Column("html", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["schedule_id"], ["schedules.id"], name=op.f("fk_reports_schedule_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
+    )
+    op.create_index(op.f("ix_reports_created_at"), "reports", ["created_at"], unique=False)
+    op.create_index(
+        op.f("ix_reports_schedule_id_created_at"),
+        "reports",
+        ["schedule_id", "created_at"],
+        unique=False,
     )
     op.create_table(
         "results",

@@ -43,7 +43,9 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
-        if not self.durable:
+        if self.durable:
+            options += " -c shared_buffers=512MB -c max_wal_size=4GB"  # as in the compose file
+        else:
             options += " -c fsync=off -c full_page_writes=off"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 

@@ -51,9 +51,10 @@ class Server:
     def __enter__(self):
         return self.start()
 
-    def __exit__(self, *_):
+    def __exit__(self, *failure):
         self.kill()
-        print(self.output)  # pytest shows it if the test failed
+        if failure[0]:
+            print(self.output)
         self._folder.cleanup()
 
     @property
@@ -87,6 +88,12 @@ class Server:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         wait_for(lambda: not self._listens())
+
+    def pids(self):
+        """Its own and its workers'. Linux only."""
+        pid = self.process.pid
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        return [pid, *(int(child) for each in lists for child in each.read_text().split())]
 
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"}

@@ -8,9 +8,13 @@ from likelier.settings import Settings
 from likelier.store import Database
 
 
-def open_database() -> Database:
-    """Opens it, creating it if need be, until the command ends."""
-    database = Database.open(Settings.from_environment().database_url)
+def open_database(*, create: bool = True) -> Database:
+    """Opens it until the command ends.
+
+    A command that only reads passes `create=False`: run in the wrong folder, it must not answer
+    for a new, empty database.
+    """
+    database = Database.open(Settings.from_environment().database_url, create=create)
     click.get_current_context().call_on_close(database.close)
     return database
 

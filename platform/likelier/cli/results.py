@@ -12,7 +12,7 @@ def command(key: str, as_json: bool) -> None:
     from likelier.cli._render import show_result
     from likelier.decisions import latest, looks
 
-    database = open_database()
+    database = open_database(create=False)
     looks.look_now(database, key)
     results = latest.results_of(database, key)
     if as_json:

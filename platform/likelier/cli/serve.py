@@ -7,6 +7,8 @@ from likelier.cli._serving import listening_options, local_url
 @listening_options
 def command(host: str, port: int, workers: int) -> None:
     """Serve the API, the dashboard and the scheduler."""
+    from msgspec.structs import replace
+
     from likelier.access.people import setup_link_token
     from likelier.cli._database import open_database
     from likelier.settings import Settings
@@ -14,6 +16,7 @@ def command(host: str, port: int, workers: int) -> None:
 
     settings, database = Settings.from_environment(), open_database()
     url = settings.public_url.rstrip("/") or local_url(host, port)
+    settings = replace(settings, public_url=url)
 
     def announce() -> None:
         click.echo(f"Database: {database.dialect.location}")

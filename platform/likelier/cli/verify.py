@@ -8,7 +8,7 @@ def command(repair: bool) -> None:
     from likelier.cli._database import open_database
     from likelier.counting.verify import verify
 
-    database = open_database()
+    database = open_database(create=False)
     if repair:
         for disagreement in verify(database, repair=True):
             click.echo(f"Repairing: {disagreement}")

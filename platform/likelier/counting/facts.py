@@ -64,7 +64,8 @@ def load(
     found: FactsByUnit = defaultdict(list)
     if units:
         query = _ALL if metrics is None else _RELEVANT
-        for row in connection.execute(query, {"units": units, "metrics": metrics}).all():
+        given = {"units": sorted(units), "metrics": metrics}  # in the index's order
+        for row in connection.execute(query, given).all():
             found[row[0]].append(Fact(*row))
     return dict(found)
 

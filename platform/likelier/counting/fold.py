@@ -4,11 +4,11 @@ For each person touched, it subtracts what their facts counted as before and add
 as after. So the counts depend on the set of events alone, never on their order or batching.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection
 
 from likelier.counting import facts, identity, totals
 from likelier.counting.event import Event
@@ -20,27 +20,9 @@ from likelier.store import Database
 from likelier.store.bulk import delete_rows, insert_rows
 from likelier.store.tables.counts import unit_facts
 
-T = TypeVar("T")
 
-
-class _ContendedError(Exception):
-    """An alias led to a unit that another transaction holds."""
-
-
-def locking(database: Database, units: Collection[str], work: Callable[[Connection], T]) -> T:
-    """Runs `work`, which folds, in a transaction that holds these units.
-
-    If it loses a race (for a linked unit, an event id or an experiment's kind of data), it runs
-    again, alone.
-    """
-    try:
-        with database.write() as connection:
-            database.lock_units(connection, units)
-            return work(connection)
-    except (_ContendedError, exc.IntegrityError):
-        with database.write() as connection:
-            database.lock_units(connection)
-            return work(connection)
+class ContendedError(Exception):
+    """An alias led to a unit that another transaction holds. Try again, holding all units."""
 
 
 def fold(
@@ -50,7 +32,10 @@ def fold(
     added: Sequence[Event] = (),
     removed: Sequence[Event] = (),
 ) -> Tally:
-    """Call it before changing the log, and store the tally last: it locks rows that all want."""
+    """Call it with the events' units locked, and before changing the log.
+
+    Store the tally last, since that locks rows which every other writer wants.
+    """
     tally = Tally(catalog.scopes)
     tally.add_events(added)
     tally.add_events(removed, -1)
@@ -97,7 +82,7 @@ def _fold_units(
     if identity.has_links(people_before + people_after):
         people = {identity.owner(unit, known) for unit in touched for known in (before, after)}
         if not database.try_lock_units(connection, people - touched):
-            raise _ContendedError
+            raise ContendedError
         others = identity.relatives(connection, people, touched, after, metrics)
         people_before = identity.by_person(people, before | others)
         people_after = identity.by_person(people, after | others)
@@ -107,7 +92,7 @@ def _fold_units(
     tally.add_outcomes(change)
     latest = max((fact.time for known in people_after for fact in known), default=0)
     tally.latest_time = max(tally.latest_time, latest)
-    insert_rows(connection, unit_facts, new)
+    insert_rows(connection, unit_facts, sorted(new, key=attrgetter("unit")))
 
 
 def _metrics_affected(new: Iterable[Fact], catalog: Catalog) -> Collection[str]:

@@ -59,7 +59,7 @@ def create(
             split_declared=split_declared,
             lift_prior=lift_prior,
         )
-        return _commit(connection, None, experiment, actor, note)
+        return commit(connection, None, experiment, actor, note)
 
 
 def edit(
@@ -98,7 +98,7 @@ def edit(
         if new.archived and new.status == "running":
             raise ConflictError("A running experiment cannot be archived. Stop it first.")
         note = acts.decision.note if acts.decision else ""
-        return _commit(connection, old, new, actor, note)
+        return commit(connection, old, new, actor, note)
 
 
 def correct_split(database: Database, key: str, split: Split, actor: str) -> Experiment:
@@ -111,7 +111,7 @@ def correct_split(database: Database, key: str, split: Split, actor: str) -> Exp
         if len(weights) != len(keys):
             raise InvalidError.at("weights", f"needs one weight for each of {', '.join(keys)}")
         new = replace(old, expected_weights=tuple(weights))
-        return _commit(connection, old, new, actor, split.note)
+        return commit(connection, old, new, actor, split.note)
 
 
 def clone(database: Database, key: str, fields: Mapping[str, Any], actor: str) -> Experiment:
@@ -177,7 +177,7 @@ def _keep_look(connection: Connection, experiment: Experiment, seen: str | None)
         )
 
 
-def _commit(
+def commit(
     connection: Connection, old: Experiment | None, new: Experiment, actor: str, note: str
 ) -> Experiment:
     if new == old:

@@ -7,9 +7,11 @@ from sqlalchemy import Connection, delete
 from likelier.counting.fold import fold
 from likelier.errors import InvalidError
 from likelier.experiments.catalog import Catalog
-from likelier.ingest.admit import Admitted, admit
+from likelier.ingest.admit import Admitted
 from likelier.ingest.parse import MAX_PROBLEMS
+from likelier.ingest.skew import keep_order
 from likelier.ingest.wire import Alias, Conversion, Exposure, Receipt, Submission
+from likelier.junk.screen import Judgements, file_for_review, hold_spam
 from likelier.store import Database
 from likelier.store.bulk import insert_numbered, insert_rows
 from likelier.store.tables.log import batches, event_ids, events, refusals
@@ -33,10 +35,9 @@ def units_to_lock(submissions: Iterable[Submission]) -> set[str]:
 
 
 def append(
-    database: Database, connection: Connection, catalog: Catalog, submissions: Sequence[Submission]
+    database: Database, connection: Connection, catalog: Catalog, verdicts: Sequence[Admitted]
 ) -> list[Receipt | InvalidError]:
     """Makes a batch of each submission that is not refused."""
-    verdicts = admit(connection, catalog, submissions)
     stored = [verdict for verdict in verdicts if not verdict.refused]
     rows = [(*_origin(verdict), len(verdict.events), verdict.duplicates) for verdict in stored]
     batch_ids = insert_numbered(connection, batches, _BATCH, rows)
@@ -44,7 +45,9 @@ def append(
         for event in verdict.events:
             event.batch_id = batch_id
     _note_refusals(connection, verdicts)
-    write_events(database, connection, catalog, stored)
+    judgements = hold_spam(connection, (event for v in stored for event in v.events))
+    keep_order(connection, catalog, stored)
+    write_events(database, connection, catalog, stored, judgements)
     numbers = iter(batch_ids)
     return [
         InvalidError(verdict.problems[:MAX_PROBLEMS])
@@ -55,7 +58,11 @@ def append(
 
 
 def write_events(
-    database: Database, connection: Connection, catalog: Catalog, admitted: Sequence[Admitted]
+    database: Database,
+    connection: Connection,
+    catalog: Catalog,
+    admitted: Sequence[Admitted],
+    judgements: Judgements | None = None,
 ) -> None:
     """Logs and counts events that have their batch and position."""
     new = [event for verdict in admitted for event in verdict.events]
@@ -63,6 +70,7 @@ def write_events(
     insert_rows(connection, event_ids, sorted(row for v in admitted for row in v.ids.items()))
     tally = fold(database, connection, catalog, added=new)
     insert_rows(connection, events, new)
+    file_for_review(connection, new, judgements)
     tally.store(connection)
 
 

@@ -8,23 +8,28 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
 
-from likelier.counting.fold import locking
+from likelier.counting.fold import ContendedError
 from likelier.errors import InvalidError, LikelierError, Problem, UnavailableError
 from likelier.experiments.catalog import Catalog
+from likelier.ingest.admit import admit
 from likelier.ingest.append import append, units_to_lock
 from likelier.ingest.wire import Receipt, Submission
 from likelier.store import Database
 
 MAX_WAIT = 10  # seconds in the queue, after which a request is turned away unstored
+MAX_HELD = 400_000  # events in memory, past which a request is turned away at once
 _GROUP_EVENTS = 10_000  # a group closes once it has this many
 _CATALOG_AGE = 1  # second
+
+Answer = Future[Receipt | InvalidError]
 
 
 @dataclass(slots=True)
 class _Waiting:
     submission: Submission
-    answer: "Future[Receipt]"
+    answer: Answer
 
 
 class Intake:
@@ -35,19 +40,30 @@ class Intake:
         self._catalog = Catalog()
         self._catalog_read_at = -float("inf")
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
+        self._held: dict[Answer, int] = {}
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
         self._thread.start()
 
     def submit(self, submission: Submission) -> Receipt:
         """Returns once the events are on disk and counted."""
-        answer: Future[Receipt] = Future()
-        self._queue.put(_Waiting(submission, answer))
+        answer: Answer = Future()
+        self._held[answer] = len(submission.events)
         try:
-            return answer.result(MAX_WAIT)
+            if sum(self._held.values()) > MAX_HELD:
+                raise UnavailableError("Too many events are waiting to be stored")
+            self._queue.put(_Waiting(submission, answer))
+            result = answer.result(MAX_WAIT)
         except TimeoutError:
             if answer.cancel():
                 raise UnavailableError("The database is too busy to take events") from None
-            return answer.result()
+            result = answer.result()
+        finally:
+            # An error raised through this frame and kept in it would make a cycle, and hold the
+            # request's body in memory until the next collection.
+            del self._held[answer], answer
+        if isinstance(result, Receipt):
+            return result
+        raise InvalidError(result.problems)
 
     def note_refusal(self, source: str, sender: str, error: LikelierError) -> None:
         """Lists a request that could not be read among the refused events."""
@@ -76,7 +92,8 @@ class Intake:
     def _run(self) -> None:
         while first := self._queue.get():
             group = [first, *self._drain(len(first.submission.events))]
-            self._commit([w for w in group if w.answer.set_running_or_notify_cancel()])
+            if group := [w for w in group if w.answer.set_running_or_notify_cancel()]:
+                self._commit(group)
 
     def _drain(self, events: int) -> list[_Waiting]:
         group = []
@@ -94,12 +111,12 @@ class Intake:
 
     def _commit(self, group: list[_Waiting]) -> None:
         submissions = [waiting.submission for waiting in group]
-
-        def write(connection: Connection) -> list[Receipt | InvalidError]:
-            return append(self._database, connection, self._refresh(connection), submissions)
-
         try:
-            answers = locking(self._database, units_to_lock(submissions), write) if group else []
+            try:
+                answers = self._write(submissions, alone=False)
+            except (ContendedError, IntegrityError):
+                # It lost a race: for a linked unit, an event's id or an experiment's kind of data.
+                answers = self._write(submissions, alone=True)
         except Exception as error:
             # A fault that one request caused must not fail the others. But after a fault of the
             # database the commit may have gone through, so trying again could count twice.
@@ -111,7 +128,16 @@ class Intake:
                     waiting.answer.set_exception(error)
             return
         for waiting, answer in zip(group, answers, strict=True):
-            if isinstance(answer, Receipt):
-                waiting.answer.set_result(answer)
-            else:
-                waiting.answer.set_exception(answer)
+            waiting.answer.set_result(answer)
+
+    def _write(self, submissions: list[Submission], *, alone: bool) -> list[Receipt | InvalidError]:
+        database, assumed, units = self._database, self._catalog, units_to_lock(submissions)
+        with database.write() as connection:
+            if alone:
+                database.lock_units(connection)
+            verdicts = admit(connection, assumed, submissions)  # while others still have the lock
+            database.lock_units(connection, units)
+            catalog = self._refresh(connection)
+            if catalog.revision != assumed.revision:
+                verdicts = admit(connection, catalog, submissions)
+            return append(database, connection, catalog, verdicts)

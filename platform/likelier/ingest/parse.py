@@ -59,4 +59,4 @@ def _each(items: Sequence[msgspec.Raw | bytes]) -> tuple[list[Sent | None], list
 
 def _check_number(events: Sequence[object]) -> None:
     if len(events) > MAX_EVENTS:
-        raise TooLargeError(f"A request holds at most {MAX_EVENTS:,} events, not {len(events):,}")
+        raise TooLargeError(f"A request holds at most {MAX_EVENTS:,} events; send it in parts")

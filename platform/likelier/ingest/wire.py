@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from likelier import clock
 from likelier.errors import Problem
+from likelier.junk.crawlers import is_crawler
 from likelier.validation import Name, Prose, Time
 
 MAX_COUNT = 10**10
@@ -17,7 +18,12 @@ Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 
 
 class _Sent(
-    msgspec.Struct, kw_only=True, tag_field="type", forbid_unknown_fields=True, omit_defaults=True
+    msgspec.Struct,
+    kw_only=True,
+    tag_field="type",
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+    gc=False,
 ):
     id: Label | None = None
     time: Time | None = None
@@ -82,6 +88,13 @@ class Submission:
     lenient: bool = False
     # For protocols whose retries differ in content: an id seen before is always a duplicate.
     id_decides: bool = False
+    skew: int | None = None  # microseconds added to the client's times, to correct its clock
+    crawlers: set[str] = field(init=False)  # among its user agents
+
+    def __post_init__(self) -> None:
+        # Here, in the request's thread: a new agent is too slow to look up under the write lock.
+        agents = {event.user_agent for event in self.events if type(event) is Exposure}
+        self.crawlers = {agent for agent in agents if agent and is_crawler(agent)}
 
 
 class Receipt(msgspec.Struct, frozen=True):

@@ -1,7 +1,8 @@
-"""Set-based SQL. Any number of rows travel as one JSON parameter, so each call is one statement."""
+"""Set-based SQL. A list of any length travels as one JSON parameter, in one statement."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -17,6 +18,7 @@ from sqlalchemy import (
     bindparam,
     type_coerce,
 )
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -26,12 +28,22 @@ from sqlalchemy.sql.functions import FunctionElement
 Rows = Sequence[Any]
 Merge = Literal["add", "greatest", "replace"]
 
+_MANY = 250  # from this many rows on, each database has a quicker way in than JSON
+
 _encode = msgspec.json.Encoder().encode
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
-    if rows:
-        _run(connection, _insert(connection.dialect, table, _writable(table)), rows)
+    dialect, columns = connection.dialect, _writable(table)
+    if len(rows) >= _MANY:
+        cells = map(msgspec.structs.astuple, rows) if isinstance(rows[0], msgspec.Struct) else rows
+        into = f"{table.name} ({_names(dialect, columns)})"
+        if dialect.name == "postgresql":
+            _copy(connection, into, cells)
+            return
+        _insert_values(connection, into, len(columns), list(chain.from_iterable(cells)))
+    elif rows:
+        _run(connection, _insert(dialect, table, columns), rows)
 
 
 def insert_numbered(
@@ -94,6 +106,26 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
         return f"{left} IN (SELECT value FROM json_each({right}))"
     item = f"json_array_elements_text({right}::json)::{_sql_type(compiler.dialect, column)}"
     return f"{left} = ANY(ARRAY(SELECT {item}))"
+
+
+def _copy(connection: Connection, into: str, rows: Iterable[Sequence[Any]]) -> None:
+    statement, fault = f"COPY {into} FROM STDIN", connection.dialect.loaded_dbapi.Error
+    cursor: Any = connection.connection.cursor()
+    try:
+        with cursor, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+    except fault as error:  # SQLAlchemy has no COPY, so it cannot wrap the error itself
+        raise DBAPIError.instance(statement, None, error, fault) from error
+
+
+def _insert_values(connection: Connection, into: str, width: int, cells: Sequence[Any]) -> None:
+    """Not executemany, which gives up the GIL for each row and may wait 5 ms to get it back."""
+    row = f"({', '.join('?' * width)})"
+    for start in range(0, len(cells), _MANY * width):
+        chunk = tuple(cells[start : start + _MANY * width])
+        values = ", ".join([row] * (len(chunk) // width))
+        connection.exec_driver_sql(f"INSERT INTO {into} VALUES {values}", chunk)
 
 
 def _run(connection: Connection, statement: str, rows: Rows) -> Any:

@@ -14,7 +14,7 @@ _EXAMPLES = "sqlite:///likelier.db or postgresql://user:password@host/database"
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True) -> None:
         try:
             parsed = make_url(url)
         except (exc.ArgumentError, ValueError):
@@ -22,18 +22,18 @@ class Database:
         self.dialect: Dialect
         match parsed.get_backend_name():
             case "sqlite":
-                self.dialect = Sqlite(parsed)
+                self.dialect = Sqlite(parsed, create=create)
             case "postgresql" | "postgres":
                 self.dialect = Postgres(parsed)
             case other:
                 raise LikelierError(f"Likelier does not run on {other}: use {_EXAMPLES}")
 
     @classmethod
-    def open(cls, url: str) -> "Database":
+    def open(cls, url: str, *, create: bool = True) -> "Database":
         """Connects, and creates or upgrades the tables."""
         from likelier.store.migrate import migrate
 
-        database = cls(url)
+        database = cls(url, create=create)
         migrate(database)
         return database
 
@@ -68,7 +68,7 @@ class Database:
     def lock_units(self, connection: Connection, units: Collection[str] | None = None) -> None:
         """Waits until no other transaction has these units, or by default any unit at all.
 
-        Call it once, first in a write transaction. Whoever changes how events are counted locks
+        Call it before taking any other lock. Whoever changes how events are counted locks
         all units, so definitions stand still for anyone who holds some.
         """
         self.dialect.lock_units(connection, units)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Column, Connection, Engine
 
 LOCK_WAIT = 5  # seconds that a transaction waits for a lock before it gives up
 
@@ -15,11 +15,17 @@ class Dialect(Protocol):
     begin_read: str
     begin_write: str
 
+    def prepare(self, connection: Connection) -> None:
+        """Settings that are kept in the database itself."""
+
     def turn_to_write(self) -> AbstractContextManager[None]:
         """Held around a whole write transaction."""
 
     def migrating(self, connection: Connection) -> AbstractContextManager[None]:
         """Begins a transaction that no other migration runs beside."""
+
+    def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
+        """After rows were inserted with their ids, makes new ids follow on."""
 
     def lock_units(self, connection: Connection, units: Collection[str] | None) -> None: ...
 

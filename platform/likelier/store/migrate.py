@@ -1,48 +1,59 @@
 """Brings a database up to this release's tables, however many processes try at once."""
 
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection, exc, inspect, text
 
 from likelier.errors import LikelierError
 from likelier.store.database import Database
 
+if TYPE_CHECKING:
+    from alembic.config import Config
 
-def alembic_config(connection: Connection | None = None) -> Config:
-    config = Config(attributes={"connection": connection})
-    location = str(files("likelier.migrations"))
-    config.set_main_option("script_location", location.replace("%", "%%"))
-    return config
+_SCRIPTS = files("likelier.migrations")
 
 
 def migrate(database: Database) -> None:
+    dialect = database.dialect
     try:
-        with database.read() as connection:
+        with database.connect() as connection:
+            dialect.prepare(connection)
             if _is_current(database, connection):
                 return
-        dialect = database.dialect
+        from alembic import command  # slow to import, and rarely needed
+
         with (
             dialect.turn_to_write(),
             database.connect() as connection,
             dialect.migrating(connection),
         ):
-            command.upgrade(alembic_config(connection), "head")
+            if not _is_current(database, connection):
+                command.upgrade(alembic_config(connection), "head")
             connection.commit()
     except exc.DatabaseError as error:
         cause = str(error.orig).partition("\n")[0]
-        raise LikelierError(f"Cannot set up {database.dialect.location}: {cause}") from None
+        raise LikelierError(f"Cannot set up {dialect.location}: {cause}") from None
+
+
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+    return config
 
 
 def _is_current(database: Database, connection: Connection) -> bool:
-    scripts = ScriptDirectory.from_config(alembic_config())
-    found = MigrationContext.configure(connection).get_current_revision()
-    if found and found not in {script.revision for script in scripts.walk_revisions()}:
+    if not inspect(connection).has_table("alembic_version"):
+        return False
+    found = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    # Each migration's file name starts with its revision, and revisions count up.
+    names = (script.name for script in (_SCRIPTS / "versions").iterdir())
+    known = sorted(name.partition("_")[0] for name in names if name.endswith(".py"))
+    if found and found not in known:
         raise LikelierError(
             f"{database.dialect.location} was written by a newer release of Likelier "
             f"(format {found}). Upgrade Likelier to open it."
         )
-    return found == scripts.get_current_head()
+    return bool(found == known[-1])

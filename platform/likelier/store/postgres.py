@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy import URL, Column, Connection, create_engine, func, select
 
 from likelier.store.dialect import LOCK_WAIT
 
@@ -47,6 +47,9 @@ class Postgres:
             hide_parameters=True,
         )
 
+    def prepare(self, connection: Connection) -> None:
+        """There are none."""
+
     def turn_to_write(self) -> AbstractContextManager[None]:
         return nullcontext()
 
@@ -57,6 +60,10 @@ class Postgres:
             f"SELECT pg_advisory_xact_lock({_LOCKS}, {_MIGRATION})"
         )
         yield
+
+    def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
+        sequence = func.pg_get_serial_sequence(column.table.name, column.name)
+        connection.execute(select(func.setval(sequence, func.max(column))))
 
     def lock_units(self, connection: Connection, units: Collection[str] | None) -> None:
         if units is None or len(units) > _MOST_STRIPES:

@@ -4,10 +4,10 @@ import fcntl
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Column, Connection, create_engine, event
 
 from likelier.errors import LikelierError, UnavailableError
 from likelier.store.dialect import LOCK_WAIT
@@ -16,7 +16,7 @@ _PRAGMAS = (
     "synchronous = FULL",
     "fullfsync = ON",  # on macOS, a plain fsync stops at the drive's cache
     "foreign_keys = ON",
-    "cache_size = -16000",
+    "cache_size = -64000",
     "wal_autocheckpoint = 10000",
     "journal_size_limit = 100000000",
 )
@@ -27,13 +27,18 @@ class Sqlite:
     # A transaction that has read cannot wait for the write lock, so writers take it first.
     begin_write = "BEGIN IMMEDIATE"
 
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, *, create: bool) -> None:
         if url.database in (None, "", ":memory:"):
             raise LikelierError("A SQLite database needs a file, as in sqlite:///likelier.db")
         self.path = Path(url.database or "").expanduser().resolve()
         self.location = str(self.path)
         self._thread_turn = threading.Lock()
         self._turn_file = self.path.with_name(f"{self.path.name}-lock")
+        if not (create or self.path.exists()):
+            raise LikelierError(
+                f"There is no database at {self.path}. Run this where the server runs, or set "
+                "LIKELIER_DATABASE_URL."
+            )
         try:
             # It holds password hashes and webhook secrets. Never open one that exists: closing
             # it would drop the locks of every connection in this process.
@@ -50,6 +55,11 @@ class Sqlite:
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _configure)
+
+    def prepare(self, connection: Connection) -> None:
+        if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+            with self.turn_to_write():
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
 
     @contextmanager
     def turn_to_write(self) -> Iterator[None]:
@@ -70,7 +80,6 @@ class Sqlite:
 
     @contextmanager
     def migrating(self, connection: Connection) -> Iterator[None]:
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         # With foreign keys on, rebuilding a table would delete the rows that refer to it.
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
         connection.exec_driver_sql(self.begin_write)
@@ -78,6 +87,16 @@ class Sqlite:
             yield
         finally:
             connection.invalidate()
+
+    def back_up(self, target: Path) -> None:
+        """Copies one snapshot, which keeps no writer waiting."""
+        with self.engine.connect() as source, closing(sqlite3.connect(target)) as copy:
+            driver = source.connection.driver_connection
+            assert driver
+            driver.backup(copy)
+
+    def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
+        """SQLite goes on from the highest id by itself."""
 
     def lock_units(self, connection: Connection, units: Collection[str] | None) -> None:
         """The one writer already has them all."""

@@ -1,5 +1,6 @@
 """The production server: granian workers, each with the application and a scheduler."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -72,6 +73,9 @@ def _worker(settings: Settings, simulated: bool) -> Flask:
     database = Database(settings.database_url)
     app = create_app(database, settings, simulated=simulated)
     scheduler.start(database, settings)
+    # A batch makes many short-lived objects and no cycles, so collecting often finds nothing.
+    gc.freeze()
+    gc.set_threshold(50_000)
     return app
 
 

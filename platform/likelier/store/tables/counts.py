@@ -72,6 +72,7 @@ progress = Table(
     counter("version"),  # rises whenever a look could come out differently
     counter("latest_time"),  # no event that was counted is timed after this
     counter("recount"),  # the version at which a recount was asked for, or 0 once it is done
+    counter("replacing"),  # 1 while an import replaces data of another kind
     counter("counts_events"),
     counter("totals_events"),
     counter("unit_events"),
@@ -81,9 +82,8 @@ progress = Table(
     counter("before_exposure"),
     counter("outside_period"),
     # Stops two hosts that each take the first event, of different kinds, at the same moment.
+    CheckConstraint("counts_events < 1 OR totals_events < 1 OR replacing > 0", name="one_kind"),
     CheckConstraint(
-        "(counts_events <= 0 AND totals_events <= 0) OR (counts_events <= 0 AND unit_events <= 0)"
-        " OR (totals_events <= 0 AND unit_events <= 0)",
-        name="one_kind_of_data",
+        "counts_events + totals_events < 1 OR unit_events < 1 OR replacing > 0", name="not_both"
     ),
 )

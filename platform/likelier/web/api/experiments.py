@@ -5,6 +5,7 @@ from flask import Blueprint, Response, url_for
 from msgspec import UNSET, Meta, UnsetType
 
 from likelier.access.roles import May
+from likelier.decisions import looks
 from likelier.experiments import changes, lifecycle, records
 from likelier.experiments.model import Choice, Definition, Experiment, Status
 from likelier.validation import Line, UrlKey
@@ -84,7 +85,11 @@ def edit(key: str) -> Response:
     Each field given replaces the old one. Once data has been counted, a change to what shapes the
     verdict gets 409. A stop can bring a `decision`: the variant chosen, and why.
     """
-    return json_response(lifecycle.edit(database(), key, read_fields(), caller().name))
+    fields = read_fields()
+    experiment = lifecycle.edit(database(), key, fields, caller().name)
+    if fields.get("status") == "stopped":
+        looks.look_now(database(), key)  # the next experiment learns from this one's last look
+    return json_response(experiment)
 
 
 @blueprint.post("/<key>/clone")

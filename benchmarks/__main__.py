@@ -1,0 +1,10 @@
+"""`python -m benchmarks [NAME ...]` prints the table of all benchmarks, or of those named."""
+
+import sys
+from importlib import import_module
+
+from benchmarks.table import show
+
+NAMES = ("ingest", "looks", "commands", "pages", "reports", "files", "spam")
+
+show(row for name in sys.argv[1:] or NAMES for row in import_module(f"benchmarks.{name}").rows())

@@ -1,0 +1,45 @@
+"""Throw-away installations with data in them."""
+
+import random
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from benchmarks.load.wrk import random_unit
+from likelier import clock
+from likelier.experiments import lifecycle
+from likelier.ingest.intake import Intake
+from likelier.ingest.wire import Conversion, Exposure, Sent, Submission
+from likelier.store import Database
+from tests.support.api import definition
+from tests.support.postgres import Postgres
+
+BACKENDS = ("SQLite", "PostgreSQL")
+
+
+@contextmanager
+def empty_databases(backend: str, number: int) -> Iterator[list[str]]:
+    """Their URLs. Commits are fully durable."""
+    if backend == "SQLite":
+        with tempfile.TemporaryDirectory(prefix="likelier-bench-") as folder:
+            yield [f"sqlite:///{folder}/{index}.db" for index in range(number)]
+    else:
+        with Postgres(durable=True) as postgres:
+            yield [postgres.url(postgres.create_database()) for _ in range(number)]
+
+
+def fill(database: Database, units: int, key: str = "load", days: int = 14) -> int:
+    """A two-variant experiment in which a tenth of the units convert. Returns the events sent."""
+    lifecycle.create(database, definition(key), "benchmark")
+    intake, sent, size = Intake(database), 0, min(50_000, units // 28)
+    for start in range(0, units, size):
+        events: list[Sent | None] = []
+        for number in range(min(size, units - start)):
+            unit = random_unit()
+            events.append(Exposure(experiment=key, variant="AB"[number % 2], unit=unit))
+            if random.random() < 0.1:
+                events.append(Conversion(metric="conversion", unit=unit))
+        received = clock.now_micros() - int((1 - start / units) * days * clock.DAY)
+        sent += intake.submit(Submission(events, "api", "benchmark", received=received)).accepted
+    intake.close()
+    return sent

@@ -1,0 +1,1 @@
+"""The load generator, and the baselines that it is pointed at."""

@@ -1,0 +1,27 @@
+"""Whether the installation can do its work."""
+
+import msgspec
+from sqlalchemy import select
+
+from likelier import clock
+from likelier.errors import UnavailableError
+from likelier.store import Database
+from likelier.store.tables.leases import leases
+
+_SLACK = 30  # seconds: enough for another host to take over from a dead one
+
+
+class Health(msgspec.Struct, frozen=True):
+    database: bool
+    scheduler: bool  # some worker, on any host, is taking the scheduled looks
+
+
+def health(database: Database, look_every: float) -> Health:
+    now = clock.now_micros()
+    on_time = leases.c.started_at > now - int((look_every + _SLACK) * clock.SECOND)
+    looking = select(on_time | (leases.c.held_until > now)).where(leases.c.job == "looks")
+    try:
+        with database.read() as connection:
+            return Health(database=True, scheduler=bool(connection.scalar(looking)))
+    except UnavailableError:
+        return Health(database=False, scheduler=False)

@@ -1,0 +1,61 @@
+import os
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from sqlalchemy import text
+
+from tests.faults.traffic import Traffic
+from tests.support.api import exposure
+from tests.support.processes import Server, wait_for
+
+KILLS = int(os.environ.get("KILLS", "2"))  # the long form: KILLS=50
+
+
+def test_a_killed_server_loses_nothing_and_counts_nothing_twice(database_url, admin_key):
+    moments = random.Random(1)
+    with Server(database_url, workers=2, look_every=0.2) as server:
+        with Traffic(server, admin_key) as traffic:
+            for _ in range(KILLS):
+                time.sleep(moments.uniform(0, 0.5))
+                server.kill()
+                server.start()
+                traffic.flows()
+        traffic.assert_all_counted_once()
+        assert admin_key not in server.output
+
+
+@pytest.mark.only("sqlite")
+def test_sigterm_finishes_the_requests_under_way(server, server_api, database):
+    server_api.create()
+    with ThreadPoolExecutor(1) as pool:
+        with database.write() as connection:  # keeps the request waiting
+            sending = pool.submit(server_api.send, exposure("u", "A"))
+            time.sleep(1)
+            server.process.terminate()
+            time.sleep(1)
+            assert connection.scalar(text("SELECT count(*) FROM events")) == 0
+        assert sending.result()["accepted"] == 1
+    assert server.process.wait(30) == 0
+    assert "Traceback" not in server.output
+
+
+@pytest.mark.only("sqlite")
+def test_no_worker_outlives_the_server(server):
+    def gone():
+        try:
+            httpx.get(f"{server.url}/healthz")
+        except httpx.TransportError:
+            return True
+        return False
+
+    server.process.kill()
+    assert wait_for(gone)
+
+
+@pytest.mark.only("sqlite")
+def test_a_port_in_use_is_refused(server, cli):
+    refused = cli("serve", "--port", server.port)
+    assert (refused.exit_code, "already in use" in refused.stderr) == (1, True)

@@ -1,0 +1,84 @@
+import shutil
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from sqlalchemy import select
+
+from likelier.access.people import create_person
+from likelier.counting.verify import verify
+from likelier.errors import ConflictError
+from likelier.experiments import records
+from likelier.operations import copies
+from likelier.store import Database
+from likelier.store.tables import all_tables
+from tests.support.api import Api, alias, conversion, counts, exposure, rates
+from tests.support.processes import Server
+
+
+@pytest.fixture
+def used(api, database):
+    """An installation with a little of everything. Returns its results."""
+    create_person(database, "ann@example.com", "correct horse battery", "admin")
+    api.create(metrics=[{"key": "conversion", "prior": {"alpha": 0.1, "beta": 1.9}}])
+    api.create("old")
+    api.send(*(exposure(f"anon\\{n}", "AB"[n % 2], id=f"e{n}") for n in range(400)))
+    api.send(alias("anon\\1", "Zoë"), conversion("Zoë", text="tab\there", value=0.1))
+    api.void(api.send(counts("A", 1, 2, "old")))
+    api.look("old")
+    api.edit("old", status="stopped")
+    return api.look()
+
+
+def contents(url):
+    with closing(Database(url)) as database, database.read() as connection:
+        return {
+            table.name: set(connection.execute(select(table)))
+            for table in all_tables().sorted_tables
+        }
+
+
+@pytest.mark.only("sqlite")
+def test_a_backup_taken_under_load_restores(api, used, cli, admin_key, tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        sending = pool.map(lambda n: api.send(exposure(n, "A"), conversion(n)), range(200))
+        assert cli("backup", tmp_path / "backup.db").exit_code == 0
+        list(sending)
+    assert stat.S_IMODE((tmp_path / "backup.db").stat().st_mode) == 0o600
+    assert "exists" in cli("backup", tmp_path / "backup.db").stderr
+    assert "No such file" in cli("backup", tmp_path / "no" / "backup.db").stderr
+
+    url = f"sqlite:///{shutil.copy(tmp_path / 'backup.db', tmp_path / 'restored.db')}"
+    with Server(url) as server, server.client(admin_key) as http:
+        restored = rates(Api(http).look())
+    assert restored["B"] == rates(used)["B"]
+    assert restored["A"][1] - restored["A"][0] == 200  # whole requests only
+    with closing(Database(url)) as database:
+        assert list(verify(database)) == []
+
+
+def test_an_installation_moves_to_the_other_database(
+    used, cli, database_url, backend, postgres, admin_key, tmp_path
+):
+    target = f"sqlite:///{tmp_path}/moved.db"
+    if backend == "sqlite":
+        target = postgres.url(postgres.create_database())
+    assert cli("copy", target).exit_code == 0
+    assert contents(target) == contents(database_url)
+    assert "in use" in cli("copy", target).stderr
+    with Server(target) as server, server.client(admin_key) as http:
+        moved = Api(http)
+        assert moved.results()["metrics"] == used["metrics"]
+        receipt = moved.send(exposure("anon\\0", "A", id="e0"), conversion("anon\\0"))
+        assert (receipt["accepted"], receipt["duplicates"]) == (1, 1)
+        moved.create("new")
+        assert rates(moved.look())["A"] == (1, 200)
+
+
+@pytest.mark.only("sqlite")
+def test_a_copy_that_would_leave_new_events_behind_is_undone(api, used, database, tmp_path):
+    with closing(Database.open(f"sqlite:///{tmp_path}/moved.db")) as target:
+        with pytest.raises(ConflictError, match="Stop the server"):
+            copies.copy(database, target, lambda table, _: api.send(conversion(table)))
+        assert records.page(target, records.matching(), 10) == ([], 0)
