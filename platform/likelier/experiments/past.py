@@ -1,7 +1,7 @@
 """What finished experiments teach about the next one.
 
-An experiment has finished if it is stopped or was made by an import. Its latest stored look
-speaks for it, unless that look is blocked.
+Those are the stopped ones, which imported ones are too. Each one's latest stored look speaks for
+it, unless that look is blocked.
 """
 
 from collections import defaultdict
@@ -11,7 +11,7 @@ from statistics import fmean, variance
 from weakref import WeakKeyDictionary
 
 import msgspec
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, func, select
 
 from likelier.experiments import records
 from likelier.experiments.model import Experiment, Prior
@@ -19,25 +19,17 @@ from likelier.stats.inputs import MIN_HISTORY, LiftPrior
 from likelier.stats.results import Verdict
 from likelier.store import Database
 from likelier.store.tables.experiments import experiments
-from likelier.store.tables.log import batches
 from likelier.store.tables.looks import results
 
 MOST_TRIALS = 100  # that a suggested prior is worth
 _RECENT = 5  # experiments behind a metric's past rate, since rates drift
 
-_CANDIDATES = (
-    select()
-    .select_from(experiments.join(results))
-    .where(
-        (experiments.c.status == "stopped")
-        | exists().where(batches.c.experiment_id == experiments.c.id)
-    )
-)
-# Rows only ever join the candidates, and these numbers only rise, so equal sums mean no change.
-_STAMP = _CANDIDATES.add_columns(
+_STOPPED = select().select_from(experiments.join(results)).where(experiments.c.status == "stopped")
+# No experiment starts again, and these numbers only rise, so equal sums mean no change.
+_STAMP = _STOPPED.add_columns(
     func.count(), func.sum(results.c.version + results.c.number + experiments.c.revision)
 )
-_DOCUMENTS = _CANDIDATES.add_columns(experiments.c.document, results.c.document).order_by(
+_DOCUMENTS = _STOPPED.add_columns(experiments.c.document, results.c.document).order_by(
     experiments.c.id.desc()
 )
 
@@ -86,10 +78,9 @@ class Suggestion(msgspec.Struct, frozen=True):
 class Past:
     """The history at one moment. Each lesson is worked out once, when first asked for."""
 
-    def __init__(self, candidates: Sequence[Finished]) -> None:
-        done = [c for c in candidates if c.experiment.status == "stopped" or c.experiment.imported]
-        self.finished = [each for each in done if each.look.verdict != "blocked"]  # newest first
-        self.blocked = len(done) - len(self.finished)
+    def __init__(self, stopped: Sequence[Finished]) -> None:
+        self.finished = [each for each in stopped if each.look.verdict != "blocked"]  # newest first
+        self.blocked = len(stopped) - len(self.finished)
 
     @cached_property
     def lift_prior(self) -> LiftPrior | None:

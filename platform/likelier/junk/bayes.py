@@ -1,0 +1,91 @@
+"""Multinomial naive Bayes, in log space."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+FEWEST_EXAMPLES = 5  # of each label, before anything is held
+LOWEST_CUTOFF = math.log(9)  # odds of 9 to 1: losing a real lead costs more than counting spam
+_ENOUGH_HAM = 200
+_HAM_HELD = 1 / 400  # the most that the cutoff may hold of the real examples
+_WORDS_SHOWN = 6
+
+WordCounts = Mapping[str, tuple[int, int]]  # in ham, and in spam
+
+
+class Judgement(msgspec.Struct, frozen=True):
+    spam: bool  # whether the filter holds it
+    log_odds: float  # for spam, against ham
+    # The words that pushed it most, each with what it added to the log odds.
+    words: tuple[tuple[str, float], ...]
+
+
+class Filter(msgspec.Struct, frozen=True):
+    """All of a filter but its word counts. A row of the `spam_filters` table."""
+
+    metric: str
+    smoothing: float = 1.0
+    cutoff: float = LOWEST_CUTOFF
+    ham_examples: int = 0
+    spam_examples: int = 0
+    ham_words: int = 0
+    spam_words: int = 0
+    vocabulary: int = 0
+
+    @property
+    def examples_needed(self) -> tuple[int, int]:
+        """How much more ham and spam it must learn before it holds anything.
+
+        People mark spam more readily than ham, and a filter that has seen little else takes
+        ordinary words for spam's.
+        """
+        ham = max(FEWEST_EXAMPLES, min(self.spam_examples // 2, _ENOUGH_HAM))
+        return max(ham - self.ham_examples, 0), max(FEWEST_EXAMPLES - self.spam_examples, 0)
+
+    @property
+    def ready(self) -> bool:
+        return not any(self.examples_needed)
+
+    @property
+    def state(self) -> str:
+        """In a sentence or two."""
+        learnt = f"Learnt from {self.ham_examples:,} real and {self.spam_examples:,} spam examples."
+        labels = zip(self.examples_needed, ("real", "spam"), strict=True)
+        needed = " and ".join(f"{number} more {label}" for number, label in labels if number)
+        return f"{learnt} It holds nothing until it has {needed}." if needed else learnt
+
+    def judge(self, words: Sequence[str], counts: WordCounts) -> Judgement:
+        """Words that it has never seen say nothing, and a text of those alone is never held."""
+        smoothing = self.smoothing
+        spread = smoothing * self.vocabulary
+        # Without a vocabulary no word is known, and the ratio goes unused.
+        sizes = (self.ham_words + spread) / (self.spam_words + spread) if spread else 1
+        pushes: dict[str, float] = {}
+        for word in words:
+            if seen := counts.get(word):
+                push = math.log(sizes * (seen[1] + smoothing) / (seen[0] + smoothing))
+                pushes[word] = pushes.get(word, 0) + push
+        log_odds = math.log(self.spam_examples / self.ham_examples) + sum(pushes.values())
+        strongest = sorted(pushes.items(), key=lambda item: -abs(item[1]))[:_WORDS_SHOWN]
+        return Judgement(bool(pushes) and log_odds > self.cutoff, log_odds, tuple(strongest))
+
+    def safe_cutoff(self, ham: Iterable[Sequence[str]], counts: WordCounts) -> float:
+        """A cutoff that next to none of the real examples would pass, had they been new.
+
+        Naive Bayes is far too sure of itself, so its odds cannot be taken at their word.
+        """
+        scores = sorted((self._score_as_new(words, counts) for words in ham), reverse=True)
+        return max(LOWEST_CUTOFF, scores[int(len(scores) * _HAM_HELD)])
+
+    def _score_as_new(self, words: Sequence[str], counts: WordCounts) -> float:
+        left = {w: (counts[w][0] - times, counts[w][1]) for w, times in Counter(words).items()}
+        known = {word: seen for word, seen in left.items() if any(seen)}
+        without = msgspec.structs.replace(
+            self,
+            ham_examples=self.ham_examples - 1,
+            ham_words=self.ham_words - len(words),
+            vocabulary=self.vocabulary - len(left) + len(known),
+        )
+        return without.judge(words, known).log_odds

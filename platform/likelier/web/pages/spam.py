@@ -1,0 +1,113 @@
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated
+
+import msgspec
+from flask import Blueprint, flash, redirect, request, url_for
+from msgspec import Meta
+from werkzeug.wrappers import Response
+
+from likelier import validation
+from likelier.access.roles import May
+from likelier.errors import InvalidError
+from likelier.junk import filters, review, rulings, training
+from likelier.stats import wording
+from likelier.validation import Name
+from likelier.web.bodies import MAX_BODY, read_query
+from likelier.web.context import database, intake
+from likelier.web.forms import keeping_input, render_form
+from likelier.web.guard import caller, requires
+
+blueprint = Blueprint("spam", __name__, url_prefix="/spam")
+
+_PAGE = 25
+
+
+class _Place(msgspec.Struct):
+    """Where the reviewer is. Each form carries it in its address, to come back to."""
+
+    metric: Name | None = None
+    held: bool | None = None
+    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
+
+
+@blueprint.url_value_preprocessor
+def _allow_a_file(endpoint: str | None, _values: object) -> None:
+    """Before the guard, which reads the form for its CSRF token."""
+    if endpoint == "spam.train":
+        request.max_content_length = MAX_BODY
+
+
+@blueprint.get("")
+@requires(May.READ)
+def index() -> Response:
+    place, known = read_query(_Place), intake().catalog(fresh=True).metrics
+    held_by_metric = review.held_by_metric(database(), known)
+    metric = place.metric or max(held_by_metric, key=held_by_metric.__getitem__, default=None)
+    held = bool(held_by_metric.get(metric or "")) if place.held is None else place.held
+    messages = []
+    if metric and caller().may(May.EDIT):  # texts can hold what people said in confidence
+        query = review.Query(metric, held, _PAGE + 1, (place.page - 1) * _PAGE)
+        messages = review.list_messages(database(), query)
+    return render_form(
+        "spam/index.html",
+        metric=metric,
+        held=held,
+        page=place.page,
+        held_by_metric=held_by_metric,
+        known_metrics=sorted(known),
+        spam_filter=next((f for f in filters.list_filters(database()) if f.metric == metric), None),
+        messages=messages[:_PAGE],
+        more=len(messages) > _PAGE,
+    )
+
+
+@blueprint.post("/train")
+@requires(May.EDIT)
+def train() -> Response:
+    from likelier.files.labelled import read_examples  # loads the readers of every format
+
+    with keeping_input():
+        if not (file := request.files.get("file")):
+            raise InvalidError.at("file", "choose a file")
+        fields = {
+            name: text for name in ("metric", "smoothing") if (text := request.form.get(name))
+        }
+        with validation.reading_json():
+            given = msgspec.convert(fields, training.Training, strict=False)
+        with NamedTemporaryFile(prefix="likelier-") as copy:
+            file.save(copy.name)
+            examples = read_examples(file.filename or "The file", Path(copy.name))
+        flash(training.train(database(), msgspec.structs.replace(given, examples=examples)).state)
+        return redirect(url_for(".index", metric=given.metric), 303)
+    return index()
+
+
+@blueprint.post("/messages/<int:batch>/<int:position>")
+@requires(May.EDIT)
+def mark(batch: int, position: int) -> Response:
+    spam = request.form.get("spam") == "true"
+    rulings.mark(database(), batch, position, rulings.Mark(spam), caller().name)
+    flash("Marked as spam, and held." if spam else "Marked as real, and counted.")
+    return _back()
+
+
+@blueprint.post("/release")
+@requires(May.EDIT)
+def release() -> Response:
+    released = rulings.release_all(database(), request.args.get("metric", ""), caller().name)
+    flash(f"Released {wording.count(released, 'conversion')}.")
+    return _back()
+
+
+@blueprint.post("/delete")
+@requires(May.EDIT)
+def delete() -> Response:
+    training.forget(database(), request.args.get("metric", ""))
+    flash("Deleted the filter. What it held stays held.")
+    return _back()
+
+
+def _back() -> Response:
+    place = read_query(_Place)
+    return redirect(url_for(".index", **msgspec.structs.asdict(place)), 303)
