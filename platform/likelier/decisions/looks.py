@@ -48,16 +48,19 @@ class _Look(NamedTuple):
     earlier: Row[Any] | None
 
 
-def look_at_all_due(database: Database) -> int:
-    """Looks wherever the counts or the clock may have changed the answer. Returns how many."""
+def look_at_all_due(database: Database, now: datetime | None = None) -> int:
+    """Looks wherever the counts or the clock may have changed the answer. Returns how many.
+
+    A simulation gives `now`, to take its looks in the past.
+    """
     changed = results.c.version.is_distinct_from(progress.c.version)
     due = _SETTLED.outerjoin(results, results.c.experiment_id == progress.c.experiment_id).where(
-        changed | (results.c.due_at <= clock.now())
+        changed | (results.c.due_at <= (now or clock.now()))
     )
     with database.read() as connection:
         ids = sorted(connection.scalars(due))
     for start in range(0, len(ids), _AT_ONCE):
-        _look_past_failures(database, ids[start : start + _AT_ONCE])
+        _look_past_failures(database, ids[start : start + _AT_ONCE], now)
     return len(ids)
 
 
@@ -89,22 +92,22 @@ def _days_left(result: Result, observation: Observation) -> float | None:
     return round(max(result.units_left / observation.daily_units, for_min_days), 1)
 
 
-def _look_past_failures(database: Database, ids: Sequence[int]) -> None:
+def _look_past_failures(database: Database, ids: Sequence[int], now: datetime | None) -> None:
     try:
-        _look(database, ids)
+        _look(database, ids, now)
     except UnavailableError:
         raise
     except Exception:
         if len(ids) == 1:
             log.exception("The look at the experiment with id %d failed", ids[0])
             return
-        _look_past_failures(database, ids[: len(ids) // 2])
-        _look_past_failures(database, ids[len(ids) // 2 :])
+        _look_past_failures(database, ids[: len(ids) // 2], now)
+        _look_past_failures(database, ids[len(ids) // 2 :], now)
 
 
-def _look(database: Database, ids: Sequence[int]) -> bool:
+def _look(database: Database, ids: Sequence[int], now: datetime | None = None) -> bool:
     """False if someone else meanwhile stored a look that saw less than this one."""
-    now = clock.now()
+    now = now or clock.now()
     with database.read() as connection:
         ids = connection.scalars(_SETTLED.where(among(progress.c.experiment_id, ids))).all()
         observations = observe(connection, records.by_ids(connection, ids), now)

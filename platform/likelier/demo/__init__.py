@@ -1,0 +1,1 @@
+"""Simulated experiments to look around in: their stories, their past, and their live traffic."""

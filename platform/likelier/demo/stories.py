@@ -1,0 +1,125 @@
+"""The experiments of the demo, each with the truth that its results are trying to find."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import count
+from typing import Any
+
+from likelier.ingest.wire import Conversion, Exposure, Sent
+
+
+@dataclass(frozen=True)
+class Story:
+    key: str
+    name: str
+    hypothesis: str
+    variants: Sequence[str]
+    rates: Mapping[str, Sequence[float]]  # each metric's true rate in each variant
+    days: int
+    daily_units: int
+    # Chosen so that chance plays its part in the story, in the past and for hours of live traffic.
+    seed: int
+    shares: Sequence[float] | None = None  # the true split, where it is not the declared one
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def definition(self) -> dict[str, Any]:
+        return {
+            "key": self.key,
+            "name": self.name,
+            "hypothesis": self.hypothesis,
+            "variants": [{"key": key} for key in self.variants],
+            "metrics": [{"key": key} for key in self.rates],
+            **self.settings,
+        }
+
+
+class Visitors:
+    """A story's units, one after another. They are the same in every demo."""
+
+    def __init__(self, story: Story) -> None:
+        self.story = story
+        self._random = random.Random(story.seed)
+        self._numbers = count(1)
+
+    def arrive(self, time: datetime) -> Iterator[Sent]:
+        story, unit = self.story, f"{self.story.key}-{next(self._numbers)}"
+        (index,) = self._random.choices(range(len(story.variants)), story.shares)
+        yield Exposure(experiment=story.key, variant=story.variants[index], unit=unit, time=time)
+        for metric, rates in story.rates.items():
+            if self._random.random() < rates[index]:
+                yield Conversion(metric=metric, unit=unit, time=time)
+
+
+STORIES = (
+    Story(
+        "green-button",
+        "Green sign-up button",
+        "Green stands out more. The simulated truth: it makes no difference at all, "
+        "and the flag in its history was luck.",
+        ("blue", "green"),
+        {"signup": (0.20, 0.20)},
+        days=14,
+        daily_units=600,
+        seed=12,
+    ),
+    Story(
+        "pricing-headline",
+        "Pricing page headline",
+        "A concrete promise starts more trials than a slogan. The simulated truth: save-time is "
+        "the best of the four, but less than a week of data cannot confirm it.",
+        ("slogan", "save-time", "social-proof", "free-trial"),
+        {"trial": (0.20, 0.24, 0.21, 0.19)},
+        days=5,
+        daily_units=1000,
+        seed=5,
+    ),
+    Story(
+        "onboarding-tour",
+        "Guided onboarding tour",
+        "A tour gets more people started. The simulated truth: it crashes for a quarter of them "
+        "before their exposure is logged, so those who are left only look keener.",
+        ("no-tour", "tour"),
+        {"activation": (0.30, 0.34)},
+        days=9,
+        daily_units=500,
+        seed=1,
+        shares=(1, 0.75),
+    ),
+    Story(
+        "discount-popup",
+        "Discount pop-up",
+        "A pop-up wins more subscribers. The simulated truth: it does, and it drives far more "
+        "people off the site.",
+        ("no-popup", "popup"),
+        {"subscription": (0.10, 0.13), "bounce": (0.30, 0.38)},
+        days=10,
+        daily_units=450,
+        seed=1,
+        settings={
+            "metrics": [
+                {"key": "subscription"},
+                {"key": "bounce", "goal": "decrease", "guardrail": True},
+            ]
+        },
+    ),
+    Story(
+        "one-page-checkout",
+        "One-page checkout",
+        "Fewer steps mean fewer abandoned baskets. The simulated truth: purchases rise by 15%, "
+        "and refunds stay as they are.",
+        ("three-steps", "one-page"),
+        {"purchase": (0.16, 0.184), "refund": (0.02, 0.02)},
+        days=14,
+        daily_units=900,
+        seed=4,
+        settings={
+            "min_lift": 0.1,
+            "metrics": [
+                {"key": "purchase"},
+                {"key": "refund", "goal": "decrease", "guardrail": True},
+            ],
+        },
+    ),
+)

@@ -1,0 +1,97 @@
+"""The figures behind each chart. static/charts.js draws them."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+
+from likelier.decisions.documents import Point
+from likelier.decisions.replay import Days
+from likelier.stats import wording
+from likelier.stats.posterior import density
+from likelier.stats.results import Result
+from likelier.web.pages import _figures
+
+_CURVE = 80  # points
+
+
+def data(result: Result, history: Sequence[Point] = (), days: Days | None = None) -> str:
+    days = days or {}
+    chart = {
+        "threshold": result.threshold,
+        "thresholdText": wording.setting(result.threshold),
+        "times": [point.computed_at for point in history],
+        "turns": [_turn(point) for point in turns(history)],
+        "days": list(days),
+        "variants": [
+            {
+                "label": _label(variant.key),
+                "colour": _figures.colour(index),
+                "curve": _curve(variant.alpha, variant.beta) if variant.trials else None,
+                "daily": [sum(day[index]) for day in days.values()],
+                "course": _course(history, index, result.threshold) if index else None,
+            }
+            for index, variant in enumerate(result.variants)
+        ],
+    }
+    return msgspec.json.encode(chart).decode()
+
+
+def comparable(history: Sequence[Point], result: Result) -> list[Point]:
+    """The looks with data on today's variants. Before any data, the variants may have changed."""
+    keys = [variant.key for variant in result.variants]
+    return [
+        point
+        for point in history
+        if [variant.key for variant in point.variants] == keys
+        and any(variant.successes or variant.failures for variant in point.variants)
+    ]
+
+
+def turns(history: Sequence[Point]) -> list[Point]:
+    """The looks at which the verdict or the leader changed. An experiment starts as collecting."""
+    states = [("collecting", None), *((point.verdict, point.leader) for point in history)]
+    changes = (before != after for before, after in pairwise(states))
+    return [point for point, changed in zip(history, changes, strict=True) if changed]
+
+
+def _turn(point: Point) -> dict[str, Any]:
+    challengers = point.variants[1:]
+    about = max(challengers, key=lambda v: (v.key == point.leader, v.p_beats_control or 0))
+    leader = f": {_label(point.leader)}" if point.leader else ""
+    return {
+        "time": point.computed_at,
+        "verdict": point.verdict,
+        "chance": about.p_beats_control,
+        "text": f"Became {point.verdict}{leader}",
+    }
+
+
+def _course(history: Sequence[Point], index: int, threshold: float) -> dict[str, Any]:
+    looks = [point.variants[index] for point in history]
+    chances = [look.p_beats_control for look in looks]
+    intervals = [look.lift_interval or (None, None) for look in looks]
+    return {
+        "chance": _short(chances),
+        # Worded here, since the chart's own rounding could cross the threshold.
+        "chanceText": ["" if p is None else escape(_figures.chance(p, threshold)) for p in chances],
+        "lift": _short([look.lift for look in looks]),
+        "low": _short([low for low, _ in intervals]),
+        "high": _short([high for _, high in intervals]),
+    }
+
+
+def _curve(alpha: float, beta: float) -> dict[str, Any]:
+    rates, heights = density(alpha, beta, _CURVE)
+    return {"rates": rates, "heights": _short(heights), "text": _figures.beta(alpha, beta)}
+
+
+def _short(values: Sequence[float | None]) -> list[float | None]:
+    return [value and round(value, 6) for value in values]
+
+
+def _label(text: str) -> str:
+    """Plotly reads a label as HTML, and "%{" in it as a template."""
+    return escape(_figures.short(text), quote=False).replace("%", "&#37;")

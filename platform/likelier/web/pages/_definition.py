@@ -1,0 +1,91 @@
+"""An experiment's definition as the texts of a form, and back."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from likelier.experiments.model import Definition, Metric, Variant
+from likelier.web.pages._typed import Typed, as_text, given
+
+NEW = Definition(key="", variants=(Variant("control"), Variant("challenger")))
+
+
+def texts(definition: Definition) -> dict[str, str]:
+    shown = {
+        "key": definition.key,
+        "name": definition.name,
+        "hypothesis": definition.hypothesis,
+        "min_lift": as_text(definition.min_lift, percent=True),
+        "threshold": as_text(definition.threshold, percent=True),
+        "traffic": as_text(definition.traffic, percent=True),
+        "min_trials": as_text(definition.min_trials),
+        "min_days": as_text(definition.min_days),
+        "starts_at": _time(definition.starts_at),
+        "ends_at": _time(definition.ends_at),
+        "use_learnt_prior": "yes" if definition.use_learnt_prior else "no",
+    }
+    for index, variant in enumerate(definition.variants):
+        shown |= {f"variants[{index}].{name}": text for name, text in _variant(variant).items()}
+    for index, metric in enumerate(definition.metrics):
+        shown |= {f"metrics[{index}].{name}": text for name, text in _metric(metric).items()}
+    return shown
+
+
+def read(typed: Typed, old: Definition) -> dict[str, Any]:
+    """The fields of a definition. A time that was left as it was shown keeps its seconds."""
+    keys = {variant.key for variant in old.variants} | {metric.key for metric in old.metrics}
+    variants, metrics = typed.rows("variants", "key", "value"), typed.rows("metrics", "key")
+    fields: dict[str, Any] = {
+        "name": typed.text("name"),
+        "hypothesis": typed.text("hypothesis"),
+        "variants": [_read_variant(typed, row, keys) for row in variants],
+        "metrics": [_read_metric(typed, row, keys) for row in metrics],
+        "min_lift": typed.percent("min_lift"),
+        "min_days": typed.number("min_days"),
+        "use_learnt_prior": typed.text("use_learnt_prior") != "no",
+    }
+    for name in ("starts_at", "ends_at"):
+        if typed.text(name) != _time(getattr(old, name)):
+            fields[name] = typed.time(name)
+    return fields | given(
+        threshold=typed.percent("threshold"),
+        traffic=typed.percent("traffic"),
+        min_trials=typed.number("min_trials"),
+    )
+
+
+def _time(moment: datetime | None) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M}" if moment else ""
+
+
+def _variant(variant: Variant) -> dict[str, str]:
+    value = "" if variant.value == variant.key else msgspec.json.encode(variant.value).decode()
+    return {"key": variant.key, "weight": as_text(variant.weight), "value": value}
+
+
+def _read_variant(typed: Typed, row: str, keys: set[str]) -> dict[str, Any]:
+    weight = given(weight=typed.number(f"{row}.weight"))
+    return {"key": typed.key(f"{row}.key", keys), "value": typed.json(f"{row}.value"), **weight}
+
+
+def _metric(metric: Metric) -> dict[str, str]:
+    return {
+        "key": metric.key,
+        "goal": metric.goal,
+        "guardrail": "yes" if metric.guardrail else "no",
+        "window_hours": as_text(metric.window_hours),
+        "prior.alpha": as_text(metric.prior.alpha),
+        "prior.beta": as_text(metric.prior.beta),
+    }
+
+
+def _read_metric(typed: Typed, row: str, keys: set[str]) -> dict[str, Any]:
+    alpha, beta = typed.number(f"{row}.prior.alpha"), typed.number(f"{row}.prior.beta")
+    return given(
+        key=typed.key(f"{row}.key", keys),
+        goal=typed.text(f"{row}.goal"),
+        guardrail=typed.text(f"{row}.guardrail") == "yes",
+        window_hours=typed.number(f"{row}.window_hours"),
+        prior=given(alpha=alpha, beta=beta),
+    )

@@ -1,0 +1,102 @@
+"""The verdict on counts typed in, and the planner. Both are in the URL, so they can be shared."""
+
+from string import ascii_uppercase
+from typing import Any
+
+from flask import Blueprint, Response, g, render_template, request
+
+from likelier import validation
+from likelier.access.roles import May
+from likelier.experiments import past
+from likelier.experiments.model import MAX_VARIANTS
+from likelier.stats.results import Plan
+from likelier.web.api import planning
+from likelier.web.context import database
+from likelier.web.forms import keeping_input, render_form
+from likelier.web.guard import requires
+from likelier.web.pages import _charts
+from likelier.web.pages._typed import Typed, given, row_numbers
+
+blueprint = Blueprint("calculator", __name__, url_prefix="/calculator")
+
+_COUNTS_EXAMPLE = {
+    "variants[0].key": "A",
+    "variants[0].successes": "50",
+    "variants[0].trials": "1000",
+    "variants[1].key": "B",
+    "variants[1].successes": "65",
+    "variants[1].trials": "1000",
+}
+_PLAN_EXAMPLE = {"rate": "5", "min_lift": "10", "daily_units": "2000", "min_days": "7"}
+
+
+@blueprint.get("")
+@requires(May.READ)
+def compare() -> Response:
+    texts = request.args if row_numbers(request.args, "variants") else _COUNTS_EXAMPLE
+    result = None
+    with keeping_input(), Typed(texts) as typed:
+        rows = typed.rows("variants", "successes", "trials")
+        fields = _rule(typed) | {
+            "variants": [_tally(typed, row, place) for place, row in enumerate(rows)],
+            "prior": given(alpha=typed.number("prior.alpha"), beta=typed.number("prior.beta")),
+        }
+        result = planning.make_comparison(validation.convert(fields, planning.Comparison))
+    return render_form(
+        "calculator/compare.html",
+        texts=texts,
+        rows=row_numbers(texts, "variants"),
+        most=MAX_VARIANTS,
+        result=result,
+        charts=result and _charts.data(result),
+    )
+
+
+@blueprint.get("/plan")
+@requires(May.READ)
+def plan() -> Response:
+    texts = request.args if "rate" in request.args else _PLAN_EXAMPLE
+    history = past.load(database())
+    return render_form(
+        "calculator/plan.html",
+        texts=texts,
+        plan=_plan(Typed(texts)),
+        past=history,
+        usual_win_share=planning.usual_win_share(history),
+    )
+
+
+@blueprint.get("/estimate")
+@requires(May.READ)
+def estimate() -> str:
+    """The planner's answer as part of a page, which the experiment form asks for as one types."""
+    found = _plan(Typed(request.args))
+    return render_template("calculator/estimate.html", plan=found, errors=g.get("field_errors"))
+
+
+def _plan(typed: Typed) -> Plan | None:
+    with keeping_input(), typed:
+        fields = _rule(typed) | given(
+            rate=typed.percent("rate"),
+            daily_units=typed.number("daily_units"),
+            variants=typed.number("variants"),
+            weights=typed.text("weights"),
+            min_days=typed.number("min_days"),
+            win_share=typed.percent("win_share"),
+        )
+        return planning.make_plan(validation.convert(fields, planning.PlanQuery))
+    return None
+
+
+def _rule(typed: Typed) -> dict[str, Any]:
+    return given(
+        min_lift=typed.percent("min_lift"),
+        threshold=typed.percent("threshold"),
+        min_trials=typed.number("min_trials"),
+        goal=typed.text("goal"),
+    )
+
+
+def _tally(typed: Typed, row: str, place: int) -> dict[str, Any]:
+    numbers = {name: typed.number(f"{row}.{name}") for name in ("successes", "trials", "weight")}
+    return given(key=typed.text(f"{row}.key") or ascii_uppercase[place % 26], **numbers)

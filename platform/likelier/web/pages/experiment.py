@@ -1,0 +1,67 @@
+"""One experiment: its results, its set-up and its log of changes."""
+
+from flask import Blueprint, redirect, render_template, url_for
+from werkzeug.wrappers import Response
+
+from likelier.access.roles import May
+from likelier.decisions import daily, history, latest, looks, replay
+from likelier.experiments import changes, records
+from likelier.web.context import database
+from likelier.web.guard import requires
+from likelier.web.pages import _charts, _differences
+
+blueprint = Blueprint("experiment", __name__, url_prefix="/experiments/<key>")
+
+
+@blueprint.get("")
+@requires(May.READ)
+def results(key: str) -> str:
+    with database().read() as connection:
+        experiment = records.load(connection, key)
+        (look,) = latest.load(connection, [experiment])
+    points = _charts.comparable(history.points(database(), experiment), look)
+    days = daily.by_day(database(), experiment)
+    if replayed := experiment.imported and len(days) > 1 and not experiment.metrics[0].window_hours:
+        points = replay.points(experiment, days)
+    return render_template(
+        "experiments/results.html",
+        experiment=experiment,
+        look=look,
+        seen=latest.at_stop(database(), experiment) if experiment.decision else None,
+        points=points,
+        replayed=replayed,
+        turns=_charts.turns(points),
+        days=days,
+        charts=_charts.data(look, points, days),
+    )
+
+
+@blueprint.post("/look")
+@requires(May.EDIT)
+def look_now(key: str) -> Response:
+    looks.look_now(database(), key)
+    return to_results(key)
+
+
+@blueprint.get("/setup")
+@requires(May.READ)
+def setup(key: str) -> str:
+    return render_template(
+        "experiments/setup.html",
+        experiment=records.get(database(), key),
+    )
+
+
+@blueprint.get("/changes")
+@requires(May.READ)
+def log(key: str) -> str:
+    experiment = records.get(database(), key)
+    entries = [
+        (change, list(_differences.of(change.fields)))
+        for change in changes.latest(database(), experiment)
+    ]
+    return render_template("experiments/changes.html", experiment=experiment, entries=entries)
+
+
+def to_results(key: str) -> Response:
+    return redirect(url_for("experiment.results", key=key), 303)

@@ -1,0 +1,86 @@
+"""Defining an experiment: creating, editing and cloning."""
+
+from typing import Any
+
+from flask import Blueprint, flash, redirect, request, url_for
+from werkzeug.wrappers import Response
+
+from likelier.access.roles import May
+from likelier.decisions.looks import look_now
+from likelier.errors import ConflictError, InvalidError
+from likelier.experiments import lifecycle, past, records
+from likelier.experiments.model import MAX_METRICS, MAX_VARIANTS, Definition
+from likelier.web.context import database
+from likelier.web.forms import keeping_input, render_form
+from likelier.web.guard import caller, requires
+from likelier.web.pages import _definition
+from likelier.web.pages._typed import Typed, row_numbers
+from likelier.web.pages.experiment import to_results
+
+blueprint = Blueprint("experiment_forms", __name__, url_prefix="/experiments")
+
+
+# No key starts with "-", so this path hides no experiment.
+@blueprint.route("/-/new", methods=["GET", "POST"])
+@requires(May.EDIT)
+def new() -> Response:
+    if request.method == "POST":
+        with keeping_input(), Typed(request.form) as typed:
+            fields = _definition.read(typed, _definition.NEW)
+            fields |= {"key": typed.text("key"), "status": typed.text("status") or "draft"}
+            try:
+                experiment = lifecycle.create(database(), fields, caller().name)
+            except ConflictError as error:
+                raise InvalidError.at("key", str(error)) from None
+            flash("Created as a draft." if experiment.status == "draft" else "Created and started.")
+            return to_results(experiment.key)
+    return _definition_form(_definition.NEW, experiment=None, fixed=False)
+
+
+@blueprint.route("/<key>/edit", methods=["GET", "POST"])
+@requires(May.EDIT)
+def edit(key: str) -> Response:
+    with database().read() as connection:
+        experiment = records.load(connection, key)
+        fixed = lifecycle.has_counted_data(connection, experiment)
+    if request.method == "POST":
+        with keeping_input(), Typed(request.form) as typed:
+            if typed.text("revision") != str(experiment.revision):
+                raise ConflictError(
+                    "Someone changed this experiment while you were editing it. "
+                    "See its Changes, or save again to replace their version with yours."
+                )
+            lifecycle.edit(database(), key, _definition.read(typed, experiment), caller().name)
+            look_now(database(), key)
+            flash("Saved.")
+            return to_results(key)
+    return _definition_form(experiment, experiment=experiment, fixed=fixed)
+
+
+@blueprint.route("/<key>/clone", methods=["GET", "POST"])
+@requires(May.EDIT)
+def clone(key: str) -> Response:
+    experiment = records.get(database(), key)
+    if request.method == "POST":
+        with keeping_input(), Typed(request.form) as typed:
+            fields = {"key": typed.text("key"), "name": typed.text("name")}
+            try:
+                copy = lifecycle.clone(database(), key, fields, caller().name)
+            except ConflictError as error:
+                raise InvalidError.at("key", str(error)) from None
+            flash(f"Cloned {experiment.title} as a draft. Everything in it can be changed.")
+            return redirect(url_for(".edit", key=copy.key), 303)
+    return render_form("experiments/clone.html", experiment=experiment)
+
+
+def _definition_form(definition: Definition, **context: Any) -> Response:
+    texts = _definition.texts(definition)
+    return render_form(
+        "experiments/form.html",
+        texts=texts,
+        variant_rows=row_numbers(request.form or texts, "variants") or [0],
+        metric_rows=row_numbers(request.form or texts, "metrics") or [0],
+        most={"variants": MAX_VARIANTS, "metrics": MAX_METRICS},
+        past=past.load(database()),
+        **context,
+    )
