@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import UTC
+from functools import partial
 from typing import NamedTuple
 
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -10,8 +11,10 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from likelier import clock
 from likelier.counting.recount import recount_all_needed
 from likelier.decisions.looks import look_at_all_due
+from likelier.delivery import courier
 from likelier.errors import UnavailableError
 from likelier.ingest.batches import void_abandoned
+from likelier.reports import alerts, entries, publish
 from likelier.settings import Settings
 from likelier.store import Database, leases
 
@@ -24,6 +27,8 @@ class Job(NamedTuple):
     name: str
     every: float  # seconds
     work: Callable[[], object]
+    # Asked first, since taking a lease writes to the database and this only reads.
+    has_work: Callable[[], bool] = lambda: True
 
 
 def jobs(database: Database, settings: Settings) -> list[Job]:
@@ -31,9 +36,21 @@ def jobs(database: Database, settings: Settings) -> list[Job]:
         void_abandoned(database)
         recount_all_needed(database)
 
+    site, hold = entries.site(settings), settings.alert_after
     return [
         Job("looks", settings.look_every, lambda: look_at_all_due(database)),
         Job("upkeep", min(settings.look_every, 5), upkeep),
+        Job(
+            "reports",
+            4 * _TICK,
+            lambda: publish.run_all_due(database, site),
+            lambda: publish.has_work(database),
+        ),
+        Job(
+            "alerts",
+            min(settings.look_every, 10),
+            lambda: alerts.send_all_due(database, site, hold),
+        ),
     ]
 
 
@@ -41,19 +58,29 @@ def start(database: Database, settings: Settings) -> BackgroundScheduler:
     # A tick that finds its job still running is skipped, which is no cause for a warning.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    for job in jobs(database, settings):
-        tick = min(job.every / 4, _TICK)
+
+    def tick(name: str, seconds: float, work: Callable[[], object]) -> None:
         scheduler.add_job(
-            _run, "interval", (database, job), seconds=tick, next_run_time=clock.now()
+            _try, "interval", (name, work), name=name, seconds=seconds, next_run_time=clock.now()
         )
+
+    for job in jobs(database, settings):
+        tick(job.name, min(job.every / 4, _TICK), partial(_run, database, job))
+    # The courier takes its own leases, one for each destination.
+    tick("delivery", _TICK, partial(courier.dispatch, database))
     scheduler.start()
     return scheduler
 
 
 def _run(database: Database, job: Job) -> None:
-    try:
+    if job.has_work():
         with leases.claim(database, job.name, job.every) as mine:
             if mine:
                 job.work()
+
+
+def _try(name: str, work: Callable[[], object]) -> None:
+    try:
+        work()
     except UnavailableError as error:
-        log.warning("Skipped %s: %s", job.name, error)
+        log.warning("Skipped %s: %s", name, error)

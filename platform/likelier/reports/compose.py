@@ -1,0 +1,93 @@
+"""Puts a report together, from fresh looks and in the same few queries however large it is."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from likelier import clock
+from likelier.counting.recount import recount_all_needed
+from likelier.decisions import latest
+from likelier.decisions.looks import _SETTLED, look_at_all_due
+from likelier.errors import InvalidError
+from likelier.experiments import records
+from likelier.experiments.model import Experiment
+from likelier.reports import archive, entries
+from likelier.reports.model import Action, Entry, Report
+from likelier.stats import wording
+from likelier.store import Database
+from likelier.store.bulk import among
+from likelier.store.tables.experiments import experiments
+
+TITLE = "Decision report"
+
+_ORDER = {action: place for place, action in enumerate(get_args(Action))}
+_COUNTED_AS = {
+    "ship": "to ship",
+    "fix": "to fix",
+    "stop": "to stop",
+    "wait": "to wait for",
+    "none": "not running",
+}
+_UNSETTLED = "An import or a recount is under way. These figures are from before it."
+
+
+def compose(
+    database: Database,
+    site: str,
+    keys: Sequence[str] = (),
+    *,
+    title: str = TITLE,
+    timezone: str = "UTC",
+    schedule_id: int | None = None,
+) -> Report:
+    """On the experiments with these keys or, with none, on all that are running."""
+    recount_all_needed(database)
+    look_at_all_due(database)
+    now = clock.now()
+    with database.read() as connection:
+        covered = chosen(connection, keys)
+        looks = latest.load(connection, covered)
+        settled = set(connection.scalars(_SETTLED))
+        previous = archive.previous(connection, schedule_id)
+    before = {entry.key: entry for entry in previous.experiments} if previous else {}
+    described = []
+    for experiment, results in zip(covered, looks, strict=True):
+        entry = entries.describe(experiment, results, site, now)
+        if experiment.id not in settled:
+            entry = replace(entry, notes=(_UNSETTLED, *entry.notes))
+        described.append(entries.compared(entry, before.get(entry.key)) if previous else entry)
+    described.sort(key=_urgency)
+    return Report(
+        id=None,
+        url=f"{site}/reports",
+        title=title,
+        created_at=now,
+        timezone=timezone,
+        previous_at=previous.created_at if previous else None,
+        summary=_summary(described),
+        warning=entries.WARNING,
+        experiments=described,
+    )
+
+
+def chosen(connection: Connection, keys: Sequence[str]) -> list[Experiment]:
+    printable = [key for key in keys if key.isprintable()]
+    wanted = among(experiments.c.key, printable) if keys else records.matching("running")
+    documents = connection.scalars(select(experiments.c.document).where(wanted))
+    found = [records.decode(document) for document in documents]
+    if unknown := set(keys) - {experiment.key for experiment in found}:
+        raise InvalidError.at("experiments", f"there is no experiment {min(unknown)[:100]!r}")
+    return found
+
+
+def _urgency(entry: Entry) -> tuple[int, bool, str, str]:
+    return _ORDER[entry.action], entry.verdict != "flagged", entry.name.casefold(), entry.key
+
+
+def _summary(described: Sequence[Entry]) -> str:
+    counts = Counter(entry.action for entry in described)
+    parts = [f"{count:,} {_COUNTED_AS[action]}" for action, count in counts.items()]
+    return wording.listed(parts) if parts else "No experiment is running"

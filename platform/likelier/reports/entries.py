@@ -1,0 +1,119 @@
+"""Describes one experiment for someone who has to decide on it."""
+
+import math
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from likelier.decisions.documents import Results
+from likelier.experiments.model import Experiment
+from likelier.reports.model import Action, Entry, Figures
+from likelier.settings import Settings
+from likelier.stats import peeking, wording
+from likelier.stats.results import VariantResult, Verdict
+
+WARNING = (
+    f"{peeking.WARNING} A flag may be luck: only a confirmed verdict allows for repeated looks."
+)
+
+_ACTIONS: dict[Verdict, Action] = {
+    "confirmed": "ship",
+    "blocked": "fix",
+    "futile": "stop",
+    "flagged": "wait",
+    "collecting": "wait",
+}
+
+
+def site(settings: Settings) -> str:
+    """Where links point."""
+    return settings.public_url.rstrip("/") or "http://127.0.0.1:8000"
+
+
+def describe(experiment: Experiment, results: Results, site: str, now: datetime) -> Entry:
+    action, next_step = _advice(experiment, results, now)
+    return Entry(
+        key=experiment.key,
+        name=experiment.title,
+        url=f"{site}/experiments/{experiment.key}",
+        status=experiment.status,
+        action=action,
+        verdict=results.verdict,
+        leader=results.leader,
+        reason=results.reason,
+        next_step=next_step,
+        change=None,
+        previous_verdict=None,
+        computed_at=results.computed_at,
+        metric=results.metrics[0].key,
+        goal=results.metrics[0].goal,
+        threshold=results.threshold,
+        variants=tuple(map(_figures, results.variants)),
+        checks=tuple(check for check in results.checks if check.status in ("failed", "warning")),
+        time_left=_time_left(results) if action == "wait" else None,
+        days_left=results.days_left,
+        units_left=results.units_left,
+        notes=(results.lift_note,) if results.lift_note else (),
+        peeking=results.peeking,
+    )
+
+
+def compared(entry: Entry, before: Entry | None) -> Entry:
+    """The same, with what changed since the last report."""
+    if before is None:
+        return replace(entry, change="It was not in the last report.")
+    changes = []
+    if standing(before) != standing(entry):
+        changes.append(f"The verdict was {standing(before)}, and is now {standing(entry)}.")
+    if more := entry.units - before.units:
+        changes.append(f"{wording.count(abs(more), 'unit')} {'more' if more > 0 else 'fewer'}.")
+    then = {variant.key: variant.p_beats_control for variant in before.variants}
+    best = front_runner(entry)
+    if best.p_beats_control is not None and (earlier := then.get(best.key)) is not None:
+        was, now = (wording.percent(p, entry.threshold) for p in (earlier, best.p_beats_control))
+        if was != now:
+            control = entry.variants[0].key
+            changes.append(f"The chance for {best.key} to beat {control} went from {was} to {now}.")
+    if not changes:
+        same = [v.successes for v in entry.variants] == [v.successes for v in before.variants]
+        changes.append("Nothing." if same else "Conversions changed, and the verdict did not.")
+    return replace(entry, change=" ".join(changes), previous_verdict=before.verdict)
+
+
+def standing(entry: Entry) -> str:
+    return f"{entry.verdict} for {entry.leader}" if entry.leader else entry.verdict
+
+
+def front_runner(entry: Entry) -> Figures:
+    """The challenger that a reader will ask about first."""
+    return max(entry.variants[1:], key=lambda v: (v.key == entry.leader, v.p_beats_control or 0))
+
+
+def _advice(experiment: Experiment, results: Results, now: datetime) -> tuple[Action, str]:
+    action = _ACTIONS[results.verdict]
+    if experiment.status == "draft":
+        return "none", "It has not been started."
+    if experiment.status == "stopped":
+        chosen = experiment.decision and experiment.decision.variant
+        return "none", f"It was stopped, and {chosen or 'no variant'} was chosen."
+    if action == "wait" and experiment.ends_at and experiment.ends_at < now:
+        return "stop", "Its end has passed with nothing confirmed: stop it, or move its end."
+    return action, results.next_step
+
+
+def _time_left(results: Results) -> str:
+    if results.days_left is not None:
+        if results.days_left > 365:
+            return "More than a year, at the pace so far."
+        days = max(math.ceil(results.days_left), 1)
+        return f"Roughly {wording.count(days, 'day')}, at the pace so far."
+    if results.units_left:
+        return f"Roughly {wording.count(results.units_left, 'more unit')}."
+    if results.units_left is None and all(variant.trials for variant in results.variants):
+        return "No end is in sight at the rates so far."
+    return "Not known yet."
+
+
+def _figures(variant: VariantResult) -> Figures:
+    shared = {name: getattr(variant, name) for name in Figures.__struct_fields__ if name != "rate"}
+    return Figures(**shared, rate=variant.mle)

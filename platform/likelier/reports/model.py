@@ -1,0 +1,88 @@
+"""What a report and an alert say. Every format is rendered from this, and this is the JSON."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from likelier.experiments.model import Status
+from likelier.stats.inputs import Goal
+from likelier.stats.results import Check, Interval, Peeking, Verdict
+
+# In the order of a report. "none" is for a chosen experiment that is not running.
+Action = Literal["ship", "fix", "stop", "wait", "none"]
+AlertKind = Literal["confirmed", "futile", "blocked", "flagged", "retracted"]
+Format = Literal["json", "markdown", "html"]
+
+
+class Figures(msgspec.Struct, frozen=True):
+    """One variant, on the deciding metric."""
+
+    key: str
+    successes: int
+    trials: int
+    pending: int
+    rate: float | None
+    p_beats_control: float | None
+    lift: float | None
+    lift_interval: Interval | None
+    expected_loss: float
+    flagged: bool
+    confirmed: bool
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """One experiment. `checks` are those that failed or warn."""
+
+    key: str
+    name: str
+    url: str
+    status: Status
+    action: Action
+    verdict: Verdict
+    leader: str | None
+    reason: str
+    next_step: str
+    change: str | None  # since the last report
+    previous_verdict: Verdict | None
+    computed_at: datetime
+    metric: str
+    goal: Goal
+    threshold: float
+    variants: tuple[Figures, ...]
+    checks: tuple[Check, ...]
+    time_left: str | None
+    days_left: float | None
+    units_left: int | None
+    notes: tuple[str, ...]
+    peeking: Peeking
+
+    @property
+    def units(self) -> int:
+        return sum(variant.trials + variant.pending for variant in self.variants)
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    """The experiments come in the order of what to do: ship, fix, stop, wait."""
+
+    id: str | None  # none unless it is stored
+    url: str
+    title: str
+    created_at: datetime
+    timezone: str
+    previous_at: datetime | None
+    summary: str
+    warning: str
+    experiments: list[Entry]
+
+
+class Alert(msgspec.Struct, frozen=True, kw_only=True):
+    """`variant` is the one that leads or, in a retraction, the one that was said to."""
+
+    kind: AlertKind
+    variant: str | None
+    created_at: datetime
+    title: str
+    summary: str
+    warning: str
+    experiment: Entry
