@@ -56,6 +56,10 @@
     if (question && !confirm(question)) event.preventDefault();
   });
 
+  // Reloading a page that shows a new secret must not post again and make another.
+  const once = document.querySelector("[data-shown-once]");
+  if (once) history.replaceState(null, "", once.dataset.shownOnce);
+
   const refused = document.querySelector("[aria-invalid=true]");
   refused?.closest("details")?.setAttribute("open", "");
   refused?.focus();

@@ -74,6 +74,19 @@ def list_keys(database: Database) -> list[Key]:
         ]
 
 
+def number_of(database: Database, key: str) -> int:
+    """Takes a key's number, or the key itself, as found where it leaked."""
+    if key.isascii() and key.isdigit() and len(key) < 19:
+        return int(key)
+    with database.read() as connection:
+        number: int | None = connection.scalar(
+            select(keys.c.id).where(keys.c.digest == digest(key))
+        )
+    if number is None:
+        raise NotFoundError("There is no such key. Give all of it, or its number in the list.")
+    return number
+
+
 def revoke_key(database: Database, key_id: int) -> None:
     if key_id not in {key.id for key in list_keys(database)}:
         raise NotFoundError(f"There is no key number {key_id}")

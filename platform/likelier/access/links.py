@@ -56,6 +56,10 @@ def issue(
     return token
 
 
+def url(root: str, purpose: Purpose, token: str) -> str:
+    return f"{root.rstrip('/')}/{purpose}/{token}"
+
+
 def find(database: Database, purpose: Purpose, token: str) -> Link:
     """Uses nothing up, since chat programs open links to preview them."""
     with database.read() as connection:

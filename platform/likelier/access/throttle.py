@@ -30,10 +30,9 @@ class Visitor(NamedTuple):
 
 
 class ThrottledError(LikelierError):
-    def __init__(self, seconds: int) -> None:
-        self.seconds = seconds
+    def __init__(self, seconds: float) -> None:
         minutes = math.ceil(seconds / 60)
-        wait = "a minute" if minutes == 1 else f"{minutes} minutes"
+        wait = "a minute" if minutes <= 1 else f"{minutes} minutes"
         super().__init__(f"Too many wrong passwords. Try again in {wait}.")
 
 
@@ -54,7 +53,7 @@ def throttled(database: Database, email: str, visitor: Visitor) -> Iterator[None
         rows = connection.execute(select(tries).where(mine))
         if waits := [row.until - now for row in rows if row.tries > limits[row.bucket]]:
             # This rolls the count back: being refused does not prolong the wait.
-            raise ThrottledError(max(1, math.ceil(max(waits) / clock.SECOND)))
+            raise ThrottledError(max(waits) / clock.SECOND)
     yield
     with database.write() as connection:
         for bucket in sorted(limits):

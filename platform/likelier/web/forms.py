@@ -13,6 +13,7 @@ from typing import Any
 
 from flask import Response, g, make_response, render_template
 
+from likelier.access.throttle import ThrottledError
 from likelier.errors import ConflictError, InvalidError, MalformedError, TooLargeError
 
 
@@ -24,8 +25,12 @@ def keeping_input() -> Iterator[None]:
     except InvalidError as error:
         for problem in error.problems:
             refuse(problem.message, problem.field)
-    except (ConflictError, MalformedError, TooLargeError) as error:
-        refuse(str(error), status=409 if isinstance(error, ConflictError) else 422)
+    except (MalformedError, TooLargeError) as error:
+        refuse(str(error))
+    except ConflictError as error:
+        refuse(str(error), status=409)
+    except ThrottledError as error:
+        refuse(str(error), status=429)
 
 
 def refuse(message: str, field: str = "", status: int = 422) -> None:

@@ -108,7 +108,7 @@ def install(app: Flask, database: Database) -> None:
         if mark and asked.method == "OPTIONS":  # a browser's preflight, which carries no key
             return app.make_default_options_response()
         if isinstance(mark, May) and (secret := bearer_key(asked)) is not None:
-            g.caller = _admit_key(keys.identify(secret), mark, asked)
+            g.caller = admit_key(keys.identify(secret), mark, asked)
             return None
         token = session.get("token")
         g.caller = person = identify_session(database, token) if token else None
@@ -119,9 +119,9 @@ def install(app: Flask, database: Database) -> None:
         return None
 
 
-def _admit_key(key: Caller | None, permission: May, asked: Request) -> Caller:
+def admit_key(key: Caller | None, permission: May, asked: Request) -> Caller:
     if key is None:
-        raise _unauthorized("This key is unknown or has been revoked.")
+        raise unauthorized("This key is unknown or has been revoked.")
     demand(key, permission)
     if key.origins and not key.allows_origin(asked.origin):
         raise Forbidden("This key is limited to other origins.")
@@ -131,12 +131,12 @@ def _admit_key(key: Caller | None, permission: May, asked: Request) -> Caller:
 def _ask_to_sign_in() -> NoReturn:
     accepts = request.accept_mimetypes
     if accepts["text/html"] <= accepts["application/json"] or request.path.startswith("/api/v1/"):
-        raise _unauthorized("Send a key in the header `Authorization: Bearer KEY`, or sign in.")
+        raise unauthorized("Send a key in the header `Authorization: Bearer KEY`, or sign in.")
     back = request.full_path.removesuffix("?") if request.method == "GET" else "/"
     abort(redirect(url_for("signin.sign_in", next=None if back == "/" else back), 303))
 
 
-def _unauthorized(message: str) -> Unauthorized:
+def unauthorized(message: str) -> Unauthorized:
     return Unauthorized(message, www_authenticate=WWWAuthenticate("Bearer", {"realm": "Likelier"}))
 
 
