@@ -34,7 +34,7 @@ def learnt_confirmations(series):
 
 
 def tally(all_calls, series):
-    """Series ever called; called both ways; ending on the other side; no longer called at the end."""
+    """Series ever called; called both ways; ending on the other side; uncalled at the end."""
     rows = []
     for calls, looks in zip(all_calls, series.values(), strict=True):
         if made := [call for call in calls if call]:

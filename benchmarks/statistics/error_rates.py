@@ -50,7 +50,8 @@ def error_rates(case, runs, looks=LOOKS):
     seed = CASES.index(case)
     ties = case.paths(0, runs, looks, seed)
     lift = case.min_lift if case.goal == "increase" else -case.min_lift
-    gains = case.paths(lift, runs, looks, seed)[:, :, :2]  # the others cannot hold futility off
+    # Futility is likeliest where no other challenger holds it off.
+    gains = case._replace(weights=case.weights[:2]).paths(lift, runs, looks, seed + 100)
     return [
         simulation.confirmed(ties, goal=case.goal).any(axis=(1, 2)).mean(),
         simulation.confirmed(ties, goal=case.goal, min_lift=case.min_lift).any(axis=(1, 2)).mean(),

@@ -86,12 +86,15 @@ def observed(cells, goal="increase"):
 
 
 def _proven(paths, mixture, needed):
-    logs = [
-        mixture.log_evidence(part[:, :, :1], part[:, :, 1:])
-        for part in np.array_split(paths, 1 + paths.size // 8000)  # small parts stay in the cache
-        if len(part)
-    ]
-    return (np.concatenate(logs) >= np.log(needed)) & _enough_trials(paths)
+    control, challenger = np.broadcast_arrays(paths[:, :, :1], paths[:, :, 1:])
+    # No mixture explains the counts better than their own rates do, which rules most looks out.
+    own = special.xlogy(paths, paths / np.maximum(paths.sum(axis=-1, keepdims=True), 1)).sum(-1)
+    columns = [side[..., cell] + 1e-9 for side in (control, challenger) for cell in (0, 1)]
+    ceiling = own[..., :1] + own[..., 1:] - mixture.profile(*columns, mixture.effects[0])
+    proven = (ceiling >= np.log(needed)) & _enough_trials(paths)
+    parts = np.array_split(np.stack([control[proven], challenger[proven]]), 100, axis=1)
+    proven[proven] = np.concatenate([mixture.log_evidence(*p) for p in parts]) >= np.log(needed)
+    return proven
 
 
 def _enough_trials(paths):

@@ -35,12 +35,18 @@ def confirmed(metrics: Sequence[MetricResult], leader: int, rule: Rule) -> Expla
     )
 
 
-def futile(metrics: Sequence[MetricResult], min_lift: float) -> Explanation:
-    aside = _aside(metrics)
+def futile(metrics: Sequence[MetricResult], rule: Rule) -> Explanation:
     return Explanation(
-        f"No variant {'in the running ' if aside else ''}improves {metrics[0].key} by "
-        f"{wording.setting(min_lift)}, by evidence that holds however often anyone looked{aside}.",
+        f"{_no_gain(metrics, rule)}, by evidence that holds however often anyone looked"
+        f"{_aside(metrics)}.",
         "Stop the experiment: there is nothing worth having to gain.",
+    )
+
+
+def futile_so_far(metrics: Sequence[MetricResult], rule: Rule) -> Explanation:
+    return Explanation(
+        f"{_no_gain(metrics, rule)} so far, but the first days can mislead{_aside(metrics)}.",
+        f"Keep collecting until the data spans {wording.count(rule.min_days, 'day')}.",
     )
 
 
@@ -87,6 +93,11 @@ def lift_note(rule: Rule, *, any_flagged: bool) -> str | None:
             "flagged, and there is no prior learnt from past experiments to correct it."
         )
     return None
+
+
+def _no_gain(metrics: Sequence[MetricResult], rule: Rule) -> str:
+    those = "variant in the running" if _harms(metrics) else "variant"
+    return f"No {those} improves {metrics[0].key} by {wording.setting(rule.min_lift or 0)}"
 
 
 def _why_no_flag(metric: MetricResult, running: Sequence[int], rule: Rule) -> str:

@@ -66,11 +66,12 @@ def measured_log_lift(control: Beta, challenger: Beta) -> tuple[float, float]:
 
     A variance from each rate alone grows with the lift, so that large lifts would pass for noise.
     """
-    base, other = (
-        special.digamma(side.alpha) - special.digamma(sum(side)) for side in (control, challenger)
-    )
-    odds_against = (control.beta + challenger.beta) / (control.alpha + challenger.alpha)
-    return float(other - base), odds_against * (1 / sum(control) + 1 / sum(challenger))
+    # Digamma gives the expected logarithm: that of a count about a half lower.
+    logs = special.digamma([control.alpha, sum(control), challenger.alpha, sum(challenger)])
+    base, base_trials, other, other_trials = logs.tolist()
+    odds_against = (control.beta + challenger.beta) / (math.exp(base) + math.exp(other))
+    noise = odds_against * (1 / sum(control) + 1 / sum(challenger))
+    return other - other_trials - (base - base_trials), noise
 
 
 def _log_cumulants(posterior: Beta) -> tuple[float, float, float, float]:

@@ -25,7 +25,8 @@ _LUCK = np.linspace(-4, 4, 9)  # standard errors in the challenger's favour
 _SIZES = np.geomspace(1, 1e18, 121)
 _Z_80 = float(special.ndtri(0.8))
 
-Score = Callable[[Floats, Floats], Floats]
+# Of the control's and the challenger's cells: not negative where the result is reached.
+Margin = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,23 +48,26 @@ class _Duel:
 
     def z_score(self, control: Floats, challenger: Floats) -> Floats:
         """The normal score of the chance to beat the control, under flat priors."""
-        states = np.stack([control, challenger]) + 1
-        logits = special.digamma(states) @ [1, -1]
-        noise = (1 / (states - 0.5)).sum(axis=(0, -1))
-        return np.asarray(self.sign * (logits[1] - logits[0]) / np.sqrt(noise))
+        # The signed root of the likelihood ratio; with this offset it holds down to zero counts.
+        cells = np.stack([control, challenger]) + 2 / 3
+        trials = cells.sum(axis=-1, keepdims=True)
+        expected = trials * cells.sum(axis=0) / trials.sum(axis=0)
+        excess = cells - expected
+        deviance = 2 * (cells * np.log1p(excess / expected) - excess).sum(axis=(0, -1))
+        return np.asarray(self.sign * np.sign(excess[1, ..., 0]) * np.sqrt(np.abs(deviance)))
 
-    def units_for(self, score: Score, needed: float, luck: float) -> float:
-        """The units from which a look with this much luck reaches the score needed."""
-        scores = score(*self.cells(_SIZES, np.array(luck)))
-        if scores[-1] < needed:
+    def units_for(self, margin: Margin, luck: float) -> float:
+        """The units from which a look with this much luck reaches the result."""
+        margins = margin(*self.cells(_SIZES, np.array(luck)))
+        if margins[-1] < 0:
             raise ValueError("min_lift is too small to be found at this rate and split")
-        last_short = max(np.flatnonzero(scores < needed), default=0)
-        return float(np.interp(needed, scores[last_short:][:2], _SIZES[last_short:][:2]))
+        last_short = max(np.flatnonzero(margins < 0), default=0)
+        return float(np.interp(0, margins[last_short:][:2], _SIZES[last_short:][:2]))
 
-    def reached(self, score: Score, needed: float, looks: Floats, fewest: float) -> Floats:
-        """The share of experiments that have reached the score needed, by each look."""
-        scores = score(*self.cells(looks[:, None], _LUCK))
-        luck_needed = np.array([np.interp(needed, row, _LUCK, right=np.inf) for row in scores])
+    def reached(self, margin: Margin, looks: Floats, fewest: float) -> Floats:
+        """The share of experiments that have reached the result, by each look."""
+        margins = margin(*self.cells(looks[:, None], _LUCK))
+        luck_needed = np.array([np.interp(0, row, _LUCK, right=np.inf) for row in margins])
         crossed = (_walks()[:, : len(looks)] >= luck_needed) & (looks >= fewest)
         return np.asarray(np.logical_or.accumulate(crossed, axis=1).mean(axis=0))
 
@@ -109,8 +113,14 @@ def plan(
     win, tie = (_Duel(np.array([rate, other]), shares, sign) for other in (improved, rate))
     fewest = max(rule.min_trials, 1) / float(shares.min())
     evidence = gain_mixture(goal, min_lift, lift_prior).log_evidence
-    proof = math.log(evidence_needed(variants, rule.threshold))
-    z_flag = float(special.ndtri(rule.threshold))
+    needed = evidence_needed(variants, rule.threshold)
+
+    def flag(control: Floats, challenger: Floats) -> Floats:
+        return win.z_score(control, challenger) - float(special.ndtri(rule.threshold))
+
+    def proof(control: Floats, challenger: Floats) -> Floats:
+        surplus = evidence(control, challenger) - math.log(needed)
+        return np.minimum(surplus, 3 * flag(control, challenger))  # on about the same scale
 
     def first(shares_reached: Floats, looks: Floats) -> list[float]:
         return [max(float(np.interp(p, shares_reached, looks)), fewest) for p in (0.5, 0.8)]
@@ -120,15 +130,15 @@ def plan(
         return Wait(math.ceil(units[0]), math.ceil(units[1]), days[0], days[1])
 
     # A single look confirms 80% at this size; looking all along gets there a little sooner.
-    horizon = max(win.units_for(evidence, proof, -_Z_80), fewest)
+    horizon = max(win.units_for(proof, -_Z_80), fewest)
     looks = 0.85 * horizon / _LOOKS * np.arange(1, _SPARE_LOOKS + 1)
-    confirmation = first(win.reached(evidence, proof, looks, fewest), looks)
+    confirmation = first(win.reached(proof, looks, fewest), looks)
     looks = np.linspace(0, confirmation[1], _LOOKS + 1)[1:]
-    flagged = win.reached(win.z_score, z_flag, looks, fewest)
-    falsely_flagged = tie.reached(tie.z_score, z_flag, looks, fewest)
-    one_look = [max(win.units_for(win.z_score, z_flag, luck), fewest) for luck in (0, -_Z_80)]
+    flagged = win.reached(flag, looks, fewest)
+    falsely_flagged = tie.reached(flag, looks, fewest)
+    one_look = [max(win.units_for(flag, luck), fewest) for luck in (0, -_Z_80)]
     # The guarantee, not a simulation: real false confirmations are rarer still.
-    confirmation_worth = worth(win_share, 0.8, math.exp(-proof))
+    confirmation_worth = worth(win_share, 0.8, 1 / needed)
     return Plan(
         rate=rate,
         min_lift=min_lift,

@@ -56,6 +56,8 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
     peeks = peeking.after_look(earlier, first.counts, rule, blocked=blocked)
     risk = peeking.describe(peeks, rule.weights or [1] * len(everyone), rule.threshold)
 
+    futile = not blocked and outlook.is_futile(deciding, running, rule)
+
     verdict: Verdict
     leader, units_left = None, None
     if blocked:
@@ -64,12 +66,13 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
     elif confirmed:
         verdict, leader, units_left = "confirmed", confirmed[0], 0
         words = explain.confirmed(metrics, leader, rule)
-    elif rule.min_lift and long_enough and outlook.is_futile(deciding, running, rule):
+    elif futile and long_enough:
         verdict, units_left = "futile", 0
-        words = explain.futile(metrics, rule.min_lift)
+        words = explain.futile(metrics, rule)
     elif flagged:
         verdict, leader = "flagged", flagged[0]
-        units_left = outlook.units_left(deciding, running, rule)
+        if leader not in in_doubt:  # there is no telling when a guardrail will clear
+            units_left = outlook.units_left(deciding, running, rule)
         words = explain.flagged(
             metrics,
             leader,
@@ -78,6 +81,9 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
             long_enough=long_enough,
             false_flag_chance=risk.false_flag_chance,
         )
+    elif futile:
+        verdict, units_left = "collecting", 0
+        words = explain.futile_so_far(metrics, rule)
     else:
         verdict, units_left = "collecting", outlook.units_left(deciding, running, rule)
         words = explain.collecting(metrics, running, rule)

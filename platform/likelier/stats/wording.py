@@ -36,7 +36,7 @@ def setting(value: float) -> str:
 
 
 def count(number: float, noun: str) -> str:
-    return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,.15g} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(words: Sequence[str]) -> str:
