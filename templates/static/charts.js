@@ -3,14 +3,15 @@
 "use strict";
 
 (() => {
-  const CROWD = 4; // with more variants than this, bands and fills would hide the lines
-  const DASHES = ["solid", "dot", "dash"]; // tell variants apart once the colours repeat
   const TONES = { confirmed: "--good", flagged: "--caution", blocked: "--bad", futile: "--accent", collecting: "--muted" };
 
   const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
   const faint = (variant) => `${css(variant.colour)}20`;
-  const line = (variant) => ({ color: css(variant.colour), width: 2, dash: DASHES[Math.floor((variant.index - 1) / 7)] });
-  const rule = (y, dash) => ({ type: "line", layer: "below", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: { color: css("--muted"), width: 1, dash } });
+  const line = (variant) => variant.featured
+    ? { color: css(variant.colour), width: 2, dash: variant.dash || "solid" }
+    : { color: css("--border-strong"), width: 1 };
+  const featuredOnTop = (variants) => variants.toSorted((a, b) => a.featured - b.featured);
+  const rule = (y, dash) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: { color: css("--muted"), width: 1, dash } });
 
   // Plotly knows no time zones, so it is given the reader's own clock time.
   const zone = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" }).formatToParts().at(-1).value;
@@ -46,7 +47,7 @@
 
   const charts = {
     chance(data) {
-      const lines = data.variants.slice(1).map((variant) => ({
+      const lines = featuredOnTop(data.variants.slice(1)).map((variant) => ({
         ...course(data, variant, variant.course.chance),
         text: variant.course.chanceText,
         hovertemplate: `${variant.label}: %{text}<extra></extra>`,
@@ -62,17 +63,18 @@
       };
       // With two variants, the control is flagged below the mirror image of the threshold.
       const rules = [data.threshold, ...(lines.length === 1 ? [1 - data.threshold] : [])];
+      const ticks = [0, 0.25, 0.5, 0.75, 1].filter((tick) => Math.abs(tick - data.threshold) > 0.08);
       return [[...lines, turns], {
         xaxis: timeAxis(data),
-        yaxis: { range: [-0.02, 1.02], tickvals: [0, 0.25, 0.5, 0.75, data.threshold], ticktext: ["0%", "25%", "50%", "75%", `<b>${data.thresholdText}</b>`] },
+        yaxis: { range: [-0.02, 1.02], tickvals: [...ticks, data.threshold], ticktext: [...ticks.map((tick) => `${100 * tick}%`), `<b>${data.thresholdText}</b>`] },
         shapes: rules.map((y) => rule(y, "4px,4px")),
       }];
     },
 
     lift(data) {
-      const challengers = data.variants.slice(1);
+      const challengers = featuredOnTop(data.variants.slice(1));
       const edge = (variant, y) => ({ ...course(data, variant, y), mode: "lines", line: { width: 0 }, hoverinfo: "skip" });
-      const bands = challengers.length > CROWD ? [] : challengers.flatMap((variant) => [
+      const bands = challengers.filter((variant) => variant.featured).flatMap((variant) => [
         edge(variant, variant.course.low),
         { ...edge(variant, variant.course.high), fill: "tonexty", fillcolor: faint(variant) },
       ]);
@@ -93,12 +95,12 @@
     },
 
     posteriors(data) {
-      const curves = data.variants.filter((variant) => variant.curve).map((variant) => ({
+      const curves = featuredOnTop(data.variants).filter((variant) => variant.curve).map((variant) => ({
         x: variant.curve.rates,
         y: variant.curve.heights,
         mode: "lines",
         line: line(variant),
-        fill: data.variants.length > CROWD ? "none" : "tozeroy",
+        fill: variant.featured ? "tozeroy" : "none",
         fillcolor: faint(variant),
         hovertemplate: `${variant.label}: ${variant.curve.text}<extra></extra>`,
       }));
@@ -110,7 +112,8 @@
     },
 
     daily(data) {
-      const bars = data.variants.map((variant) => ({
+      const daily = data.days.map((_, day) => data.variants.reduce((sum, variant) => sum + variant.daily[day], 0));
+      const bars = (data.crowded ? [{ label: "All variants", colour: "--series-1", daily }] : data.variants).map((variant) => ({
         type: "bar",
         x: data.days,
         y: variant.daily,
@@ -155,10 +158,9 @@
     if (state === drawn) return;
     drawn = state;
     const data = JSON.parse(source.charts);
-    data.variants.forEach((variant, index) => (variant.index = index));
     for (const plot of document.querySelectorAll(".plot")) {
       const [traces, own] = charts[plot.dataset.chart](data);
-      Plotly.react(plot, traces, layout(own, data.variants.length > 8), { displayModeBar: false, responsive: true });
+      Plotly.react(plot, traces, layout(own, data.crowded), { displayModeBar: false, responsive: true });
     }
   }
 

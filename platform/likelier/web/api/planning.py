@@ -23,7 +23,7 @@ from likelier.web.openapi import documented
 
 blueprint = Blueprint("api_planning", __name__, url_prefix="/api/v1")
 
-Share = Annotated[float, Meta(gt=0, lt=1)]
+Share = Annotated[float, Meta(ge=1e-9, lt=1)]
 Lift = Annotated[float, Meta(ge=1e-6, le=100, description="Relative: 0.1 is 10%")]
 Count = Annotated[int, Meta(ge=0, le=MOST_TRIALS)]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
+from textwrap import wrap
 from typing import Any
 
 import msgspec
@@ -18,17 +19,20 @@ _CURVE = 80  # points
 
 
 def data(result: Result, history: Sequence[Point] = (), days: Days | None = None) -> str:
-    days = days or {}
+    days, featured = days or {}, _figures.featured(result)
     chart = {
         "threshold": result.threshold,
         "thresholdText": wording.setting(result.threshold),
         "times": [point.computed_at for point in history],
         "turns": [_turn(point) for point in turns(history)],
         "days": list(days),
+        "crowded": len(featured) < len(result.variants),
         "variants": [
             {
                 "label": _label(variant.key),
                 "colour": _figures.colour(index),
+                "dash": _figures.dashes(index),
+                "featured": variant in featured,
                 "curve": _curve(variant.alpha, variant.beta) if variant.trials else None,
                 "daily": [sum(day[index]) for day in days.values()],
                 "course": _course(history, index, result.threshold) if index else None,
@@ -93,5 +97,5 @@ def _short(values: Sequence[float | None]) -> list[float | None]:
 
 
 def _label(text: str) -> str:
-    """Plotly reads a label as HTML, and "%{" in it as a template."""
-    return escape(_figures.short(text), quote=False).replace("%", "&#37;")
+    """Plotly reads a label as HTML, and "%{" in it as a template. It breaks no lines itself."""
+    return "<br>".join(escape(line, quote=False) for line in wrap(text, 40)).replace("%", "&#37;")

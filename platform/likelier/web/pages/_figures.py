@@ -6,18 +6,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from likelier import clock
+from likelier.experiments.model import Experiment
 from likelier.stats import wording
 from likelier.stats.results import MetricResult, Result, VariantResult
 
 _SMALLEST = 1e-6  # below this, the Monte Carlo error starts to show
 _CHALLENGER_COLOURS = 7
-_LONGEST_NAME = 60
-
-
-def short(name: str, longest: int = _LONGEST_NAME) -> str:
-    """Keeps both ends, since long names tend to differ at one or the other."""
-    half = longest // 2
-    return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
 
 
 def chance(value: float, threshold: float | None = None) -> str:
@@ -57,9 +51,24 @@ def days_between(start: datetime, end: datetime | None = None) -> float:
     return ((end or clock.now()) - start).total_seconds() / 86400
 
 
+def has_ended(experiment: Experiment) -> bool:
+    """Whether nothing more will be counted, be it stopped or only past its end."""
+    past_its_end = experiment.ends_at is not None and experiment.ends_at < clock.now()
+    return experiment.status == "stopped" or (experiment.status == "running" and past_its_end)
+
+
+def roughly(number: int) -> str:
+    return f"{float(f'{number:.2g}'):,.0f}"
+
+
 def colour(index: int) -> str:
     """The CSS variable of a variant's colour. Grey is the control's alone."""
     return f"--series-{index and (index - 1) % _CHALLENGER_COLOURS + 1}"
+
+
+def dashes(index: int) -> str:
+    """The pattern of a variant's line, so that colour is not the only difference."""
+    return ("", "", "8px,3px", "2px,2px")[index % 4]
 
 
 def has_data(result: Result) -> bool:
@@ -80,6 +89,12 @@ def contender(result: Result) -> VariantResult:
     )
 
 
+def featured(result: Result) -> Sequence[VariantResult]:
+    """The variants that charts draw in colour. Once colours would repeat, the rest are faint."""
+    few = len(result.variants) <= 1 + _CHALLENGER_COLOURS
+    return result.variants if few else (result.variants[0], contender(result))
+
+
 def is_backed(result: Result, key: str) -> bool:
     """Whether the verdict supports choosing this variant."""
     if result.verdict in ("futile", "blocked"):
@@ -89,12 +104,12 @@ def is_backed(result: Result, key: str) -> bool:
 
 def headline(result: Result, *, over: bool = False) -> str:
     """What to do, in a few words. Once an experiment is over, what it showed."""
-    control, leader = result.variants[0].key, short(result.leader or "")
+    control, leader = result.variants[0].key, result.leader
     match result.verdict:
         case "confirmed" if over:
             return f"{leader} is the confirmed winner"
         case "confirmed":
-            return f"Keep {leader}" if result.leader == control else f"Ship {leader}"
+            return f"Keep {leader}" if leader == control else f"Ship {leader}"
         case "flagged":
             return f"{leader} leads, but is not confirmed{'' if over else ' yet'}"
         case "futile":
