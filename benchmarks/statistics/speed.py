@@ -1,7 +1,5 @@
 """The time and the error of `compare` against bayesian-testing, and the cost of larger jobs."""
 
-import subprocess
-import sys
 import timeit
 from pathlib import Path
 
@@ -40,7 +38,9 @@ def error(counts):
 def against_the_peer():
     script = Path(__file__).parent / "peer_scripts" / "bayesian_testing_evaluate.py"
     for counts in CASES:
-        [(theirs, chances)] = peers.ask("bayesian-testing", script, [counts])
+        [(theirs, chances)] = peers.ask(
+            "bayesian-testing", script, {"cases": [counts], "repeat": 40}
+        )
         ours = seconds(lambda counts=counts: compare(counts), repeat=200)
         their_error = np.sqrt(np.mean((np.array(chances) - truth(counts)) ** 2))
         times = f"{1000 * ours:.2f}", f"{1000 * theirs:.2f}", f"{ours / theirs:.2f}"
@@ -70,10 +70,6 @@ def jobs():
     }
 
 
-def start_up(*arguments):
-    return seconds(lambda: subprocess.run([sys.executable, *arguments], capture_output=True), 7)
-
-
 if __name__ == "__main__":
     columns = ["counts", "ms", "peer's ms", "ratio", "error", "peer's error"]
     tables.show("compare, against bayesian-testing's evaluate", columns, against_the_peer())
@@ -83,6 +79,3 @@ if __name__ == "__main__":
     times = {name: seconds(job) for name, job in jobs().items()}
     rows = ([name, f"{1000 * time:.2f}", f"{time / unit:.1f}"] for name, time in times.items())
     tables.show("Larger jobs", ["job", "ms", "times one compare"], rows)
-    command = start_up("-m", "likelier", "compare", "50/1000", "65/1000")
-    imports = start_up("-c", "import click, rich.console, scipy.special")
-    print(f"\nlikelier compare takes {command / imports:.2f} times the import of its libraries.")

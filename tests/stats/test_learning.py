@@ -3,7 +3,7 @@ import pytest
 
 from likelier import compare, learn_prior
 from likelier.stats.inputs import MIN_HISTORY
-from likelier.stats.learning import prior_density, win_share
+from likelier.stats.learning import win_share
 
 
 def history(log_lifts, trials=200_000, seed=0):
@@ -26,10 +26,10 @@ def small_lifts():
     return learn_prior(history(normal_lifts(0.02)))
 
 
-def test_the_curve_shows_the_spread_of_true_lifts_not_of_the_noise():
-    lifts, heights = map(np.array, prior_density(learn_prior(history(normal_lifts(0.1), 4000))))
-    assert np.trapezoid(heights, lifts) == pytest.approx(0.95, abs=0.01)
-    assert 0.14 < np.log1p(lifts[-1]) < 0.26  # 0.196 in truth, and 0.27 as measured
+def test_it_learns_the_spread_of_true_lifts_not_of_the_noise():
+    prior = learn_prior(history(normal_lifts(0.1), 4000))
+    spread = np.sqrt(np.square(prior.scales) @ prior.weights)
+    assert spread == pytest.approx(0.1, abs=0.02)  # as measured, it is 0.14
 
 
 def test_it_corrects_the_lift_and_leaves_the_probability_alone(small_lifts):

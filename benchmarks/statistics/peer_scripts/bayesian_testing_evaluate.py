@@ -1,18 +1,23 @@
-"""Seconds for bayesian-testing's `evaluate`, at its defaults, and its chance that B is best."""
+"""For each case: the least seconds of bayesian-testing's `evaluate`, and each P(B is best)."""
 
 import json
 import sys
-import timeit
+import time
 
 from bayesian_testing.experiments import BinaryDataTest
 
 
-def timed(counts):
+def timed(counts, repeat):
     test = BinaryDataTest()
     for index, (successes, trials) in enumerate(counts):
         test.add_variant_data_agg(str(index), trials, successes, a_prior=1, b_prior=1)
-    seconds = min(timeit.repeat(test.evaluate, number=3, repeat=15)) / 3
-    return seconds, [test.evaluate(seed=seed)[1]["prob_being_best"] for seed in range(10)]
+    seconds, chances = [], []
+    for seed in range(repeat):
+        start = time.perf_counter()
+        chances.append(test.evaluate(seed=seed)[1]["prob_being_best"])
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), chances
 
 
-json.dump([timed(counts) for counts in json.load(sys.stdin)], sys.stdout)
+question = json.load(sys.stdin)
+json.dump([timed(counts, question["repeat"]) for counts in question["cases"]], sys.stdout)

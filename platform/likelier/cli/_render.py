@@ -1,44 +1,39 @@
-"""Results and plans for a terminal. Names come from users, so nothing here is read as markup."""
+"""Results and plans for a terminal."""
 
-from collections.abc import Iterable, Sequence
+import click
 
-from rich.cells import cell_len
-from rich.console import Console
-
+from likelier.cli._table import show_table
 from likelier.stats import wording
 from likelier.stats.results import MetricResult, Plan, Result, VariantResult, Wait, Worth
 
-_VERDICT_STYLES = {"confirmed": "green", "flagged": "yellow", "blocked": "red"}
+_COLOURS = {"confirmed": "green", "flagged": "yellow", "blocked": "red"}
 _HARMS = {"harmed": "harmed", "in_doubt": "in doubt"}
 
 
 def show_result(result: Result) -> None:
-    console = _console()
     for metric in result.metrics:
-        _show_metric(console, metric, result.threshold)
-    style = f"bold {_VERDICT_STYLES.get(result.verdict, '')}"
-    console.print(f"{result.verdict}: {result.next_step}", style=style)
-    console.print(result.reason)
+        _show_metric(metric, result.threshold)
+        click.echo()
+    click.secho(f"{result.verdict}: {result.next_step}", fg=_COLOURS.get(result.verdict), bold=True)
+    click.echo(result.reason)
     if result.units_left:
-        console.print(
+        click.echo(
             f"At these rates, a final verdict needs roughly {result.units_left:,} more units."
         )
     if result.lift_note:
-        console.print(result.lift_note)
+        click.echo(result.lift_note)
     for check in result.checks:
         if check.status in ("warning", "failed") and check.message != result.reason:
-            console.print(f"{check.status}: {check.message} {check.next_step}", style="yellow")
-    console.print(f"\n{result.peeking.warning}")
+            click.secho(f"{check.status}: {check.message} {check.next_step}", fg="yellow")
+    click.echo(f"\n{result.peeking.warning}")
 
 
 def show_plan(plan: Plan) -> None:
-    console = _console()
-    console.print(
+    click.echo(
         f"If a challenger truly improves a rate of {wording.setting(plan.rate)} by "
         f"{wording.setting(plan.min_lift)}, in units over all variants:"
     )
-    _show_table(
-        console,
+    show_table(
         ["until", "half of experiments", "80% of experiments"],
         [
             [f"a first flag, over {plan.looks} looks", *_wait(plan.first_flag)],
@@ -46,9 +41,8 @@ def show_plan(plan: Plan) -> None:
             ["confirmation", *_wait(plan.confirmation)],
         ],
     )
-    console.print(f"If {wording.setting(plan.win_share)} of ideas really win:")
-    _show_table(
-        console,
+    click.echo(f"\nIf {wording.setting(plan.win_share)} of ideas really win:")
+    show_table(
         ["result", "winners get it", "others get it", "chance that it is real"],
         [
             ["flagged at some look", *_worth(plan.flag_worth)],
@@ -58,16 +52,10 @@ def show_plan(plan: Plan) -> None:
     )
 
 
-def _console() -> Console:
-    # The terminal does the wrapping, so that piped output keeps each sentence on one line.
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def _show_metric(console: Console, metric: MetricResult, threshold: float) -> None:
+def _show_metric(metric: MetricResult, threshold: float) -> None:
     notes = ["guardrail"] * metric.guardrail + ["lower is better"] * (metric.goal == "decrease")
-    console.print(f"{metric.key} ({', '.join(notes)})" if notes else metric.key, style="bold")
-    _show_table(
-        console,
+    click.secho(f"{metric.key} ({', '.join(notes)})" if notes else metric.key, bold=True)
+    show_table(
         ["variant", "counts", "mean", "P(beats control)", "P(best)", "lift (95% interval)", ""],
         (_row(variant, threshold) for variant in metric.variants),
     )
@@ -103,15 +91,3 @@ def _wait(wait: Wait) -> list[str]:
 
 def _worth(worth: Worth) -> list[str]:
     return [*map(wording.percent, (worth.true_positive, worth.false_positive, worth.chance_real))]
-
-
-def _show_table(console: Console, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Rich's own tables cut or fold a figure to fit the terminal; these never do."""
-    lines = [header, *rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        )
-        console.print("  ".join(cells).rstrip(), style="dim" if line is header else None)
-    console.print()

@@ -1,6 +1,5 @@
 """What past experiments say about the next one: empirical Bayes on the log lift."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -61,16 +60,6 @@ def win_share(
     return float(
         _fit_mixture(past, centres, spreads) @ special.ndtr((centres - worthwhile) / spreads)
     )
-
-
-def prior_density(prior: LiftPrior, points: int = 201) -> tuple[list[float], list[float]]:
-    """Relative lifts, and the prior's density at each, over 95% of it or so: a curve to draw."""
-    scales, shares = np.array(prior.scales), np.array(prior.weights)
-    sizes = np.geomspace(scales.min(), 3 * scales.max(), 100)
-    reach = np.interp(0.975, special.ndtr(sizes[:, None] / scales) @ shares, sizes)
-    logs = reach * np.sinh(np.linspace(-4, 4, points)) / math.sinh(4)  # dense at the peak
-    heights = np.exp(-((logs[:, None] / scales) ** 2) / 2) @ (shares / scales) / math.tau**0.5
-    return np.expm1(logs).tolist(), (heights / np.exp(logs)).tolist()
 
 
 def _past_lifts(history: History, weights: Splits | None) -> _PastLifts:
