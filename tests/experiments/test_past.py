@@ -6,21 +6,13 @@ from likelier.experiments import lifecycle, past
 from likelier.stats import learning
 from likelier.stats.inputs import MIN_HISTORY
 from tests.support.api import counts, definition
+from tests.support.history import finish
 
 TIES = [{"A": (500, 10_000), "B": (490 + 2 * n, 10_000)} for n in range(MIN_HISTORY)]
 
 
-def finish(api, database, history, name="old", **more):
-    for number, variants in enumerate(history):
-        key = f"{name}-{number}"
-        api.create(key, variants, **more)
-        api.send(*(counts(variant, *numbers, key) for variant, numbers in variants.items()))
-        api.edit(key, status="stopped")
-    look_at_all_due(database)
-
-
-def test_a_new_experiment_takes_the_prior_of_the_finished_ones_and_keeps_it(api, database):
-    finish(api, database, TIES)
+def test_a_new_experiment_takes_the_prior_of_the_finished_ones_and_keeps_it(api):
+    finish(api, TIES)
     taken = api.create()["lift_prior"]
     assert taken["experiments"] == MIN_HISTORY
     assert taken["weights"] == pytest.approx(likelier.learn_prior(TIES).weights)
@@ -31,7 +23,7 @@ def test_a_new_experiment_takes_the_prior_of_the_finished_ones_and_keeps_it(api,
     assert challenger["flagged"]
     assert 0 < challenger["lift"] < challenger["raw_lift"] / 4
 
-    finish(api, database, [{"A": (500, 10_000), "B": (900, 10_000)}], "big")
+    finish(api, [{"A": (500, 10_000), "B": (900, 10_000)}], "big")
     assert api.edit(status="running", use_learnt_prior=True, name="New")["lift_prior"] == taken
     assert api.edit(status="stopped")["lift_prior"] == taken
     assert api.create("next")["lift_prior"]["experiments"] == MIN_HISTORY + 2
@@ -40,21 +32,21 @@ def test_a_new_experiment_takes_the_prior_of_the_finished_ones_and_keeps_it(api,
 @pytest.mark.only("sqlite")
 def test_a_draft_takes_the_prior_when_it_starts_unless_told_not_to(api, database):
     assert api.create("early", status="draft")["lift_prior"] is None
-    finish(api, database, TIES)
+    finish(api, TIES)
     assert api.create("draft", status="draft")["lift_prior"] is None
     assert api.edit("early", status="running")["lift_prior"]["experiments"] == MIN_HISTORY
     assert api.edit("early", use_learnt_prior=False)["lift_prior"] is None
     assert api.create("plain", use_learnt_prior=False)["lift_prior"] is None
     assert api.edit("plain", use_learnt_prior=True)["lift_prior"]
-    imported = lifecycle.create(database, definition("file"), "tests", imported=True)
+    imported = lifecycle.create(database, definition("file", status="stopped"), "me", imported=True)
     assert imported.lift_prior.experiments == MIN_HISTORY
 
 
 @pytest.mark.only("sqlite")
 def test_running_blocked_and_empty_experiments_teach_nothing(api, database):
-    finish(api, database, TIES[1:])
-    finish(api, database, [{"A": (500, 10_000), "B": (500, 5000)}], "uneven")
-    finish(api, database, [{"A": (0, 0), "B": (0, 0)}], "empty")
+    finish(api, TIES[1:])
+    finish(api, [{"A": (500, 10_000), "B": (500, 5000)}], "uneven")
+    finish(api, [{"A": (0, 0), "B": (0, 0)}], "empty")
     api.create("running")
     api.send(counts("A", 50, 1000, "running"), counts("B", 65, 1000, "running"))
     api.look("running")
@@ -64,7 +56,7 @@ def test_running_blocked_and_empty_experiments_teach_nothing(api, database):
 
 
 def test_the_history_is_fitted_again_only_when_it_has_changed(api, database, monkeypatch):
-    finish(api, database, TIES)
+    finish(api, TIES)
     fits = []
     fit = learning.learn_prior
     monkeypatch.setattr(learning, "learn_prior", lambda history: fits.append(1) or fit(history))
@@ -82,7 +74,7 @@ def test_the_history_is_fitted_again_only_when_it_has_changed(api, database, mon
 @pytest.mark.only("sqlite")
 def test_a_fall_is_a_win_where_less_is_better(api, database):
     falls = [{"A": (1000, 10_000), "B": (700, 10_000)}] * MIN_HISTORY
-    finish(api, database, falls, metrics=[{"key": "churn", "goal": "decrease"}])
+    finish(api, falls, metrics=[{"key": "churn", "goal": "decrease"}])
     assert past.win_share(database) > 0.85
 
 
@@ -99,7 +91,7 @@ def test_a_fall_is_a_win_where_less_is_better(api, database):
     ],
 )
 def test_the_suggested_prior_is_weak_and_can_be_used(api, database, controls, rate, worth):
-    finish(api, database, [{"A": control, "B": control} for control in controls])
+    finish(api, [{"A": control, "B": control} for control in controls])
     suggestion = past.suggested_priors(database)["conversion"]
     alpha, beta = suggestion.prior.alpha, suggestion.prior.beta
     assert suggestion.rate == pytest.approx(rate)

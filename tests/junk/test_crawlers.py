@@ -84,3 +84,12 @@ def test_the_agent_of_whoever_relays_an_event_is_ignored(api):
     api.http.headers["User-Agent"] = GOOGLEBOT
     api.send(exposure("u1", "A"), exposure("u2", "A", attributes={"user_agent": GOOGLEBOT}))
     assert rates(api.look())["A"] == (0, 2)
+
+
+@pytest.mark.only("sqlite")
+def test_a_crawler_gets_a_variant_and_is_not_counted(api):
+    api.create()
+    visit = {"experiment": "checkout", "unit": "u1", "user_agent": GOOGLEBOT}
+    assert api.http.post("/api/v1/assign", json=visit).json()["variant"] in ("A", "B")
+    results = api.look()
+    assert (rates(results), results["excluded"]["junk"]) == ({"A": (0, 0), "B": (0, 0)}, 1)

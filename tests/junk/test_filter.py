@@ -2,6 +2,8 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
@@ -51,6 +53,11 @@ def assert_matches_scikit_learn(database, labelled, texts, smoothing=1):
 )
 def test_the_words_of_a_text(text, words):
     assert words_of(text) == words.split()
+
+
+@given(st.text(st.characters(codec="ascii")), st.integers(1, 50))
+def test_plain_text_has_the_same_words_beside_any_other(text, times):
+    assert words_of(f"{text * times} é") == [*words_of(text * times), "é"]
 
 
 @pytest.mark.parametrize("smoothing", [1, 0.01])

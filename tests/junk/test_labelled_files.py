@@ -24,10 +24,11 @@ def read(tmp_path, content):
         "Our leads\n\nid;Message;Is spam\n7;Win, now;yes\n8;Café menu please;no\n",
         "Win now,SPAM\nCafé menu please,Not spam\n".encode("utf-16"),
         "v1,v2,,\nspam,Win now,,\nham,Café menu,please,\n".encode("cp1252"),
+        "spam;Win, now,\nham;Café, menu, please\n",
         gzip.compress("spam,Win now\nham,Café menu please\nham,\n".encode()),
         '{"text": "Win now", "spam": true}\n{"text": "Café menu please", "spam": false}\n',
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_the_same_examples_however_they_were_saved(tmp_path, content):
     assert read(tmp_path, content) == [("win now", True), ("café menu please", False)]

@@ -161,3 +161,11 @@ def test_readers_do_not_see_the_texts(api, database, trained):
     page = api.http.get("/spam").text
     assert "1 held" in page
     assert "casino" not in page
+
+
+def test_a_large_request_is_judged_text_by_text(api, database, trained):
+    texts = [f'{text} \\ "quoted"\n\t免费' for text in (A_LEAD, AN_ADVERT)] * 150
+    api.send(*(conversion(f"u{n % 10}", text=text) for n, text in enumerate(texts)))
+    assert state_of_b(api) == (5, 10, 150)
+    assert [message["text"] for message in listed(api)] == [texts[1]] * 50
+    assert not list(verify(database))

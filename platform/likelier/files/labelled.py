@@ -30,18 +30,29 @@ def read_examples(name: str, path: Path) -> list[Example]:
     """From any table that an import can read."""
     examples: list[Example] = []
     for source in unpack([(name, path)], MAX_BYTES):
-        try:
-            with open_grid(source, Layout(), ()) as grid:
-                numbered = enumerate(_unquoted(source, grid) or grid.rows, grid.first_row)
-                rows = ((number, row) for number, row in numbered if any(map(str.strip, row)))
-                examples += islice(_examples(source.name, rows), MAX_EXAMPLES + 1)
-        except UnclearError:
-            raise MalformedError(f"Cannot read {source.name}; save it as CSV in UTF-8") from None
+        examples += _read_source(source)
         if len(examples) > MAX_EXAMPLES:
             raise TooLargeError(f"{name} has over {MAX_EXAMPLES:,} examples; give it in parts")
     if not examples:
         raise MalformedError(f"{name} holds no labelled text")
     return examples
+
+
+def _read_source(source: Source) -> list[Example]:
+    """Prose is full of commas, which mislead detection. Only the true separator gives labels."""
+    for separator in (None, ",", ";", "\t"):
+        try:
+            with open_grid(source, Layout(separator=separator), ()) as grid:
+                numbered = enumerate(_unquoted(source, grid) or grid.rows, grid.first_row)
+                rows = ((number, row) for number, row in numbered if any(map(str.strip, row)))
+                if (examples := _examples(source.name, rows)) is not None:
+                    return list(islice(examples, MAX_EXAMPLES + 1))
+        except UnclearError:
+            raise MalformedError(f"Cannot read {source.name}; save it as CSV in UTF-8") from None
+    raise MalformedError(
+        f"{source.name} needs two columns: a label that is spam or ham, and a text. If it has "
+        "other labels or more columns, name these two spam (yes or no) and text in a header"
+    )
 
 
 def _unquoted(source: Source, grid: Grid) -> list[list[str]] | None:
@@ -59,7 +70,8 @@ def _unquoted(source: Source, grid: Grid) -> list[list[str]] | None:
         return rows if len(rows) > 1 and not text.read(1) else None
 
 
-def _examples(name: str, rows: Rows) -> Iterator[Example]:
+def _examples(name: str, rows: Rows) -> Iterator[Example] | None:
+    """None if the first rows do not show where the labels and the texts are."""
     for number, row in islice(rows, _TOP):
         names = [loose(cell[:100]) for cell in row]
         label = next((names.index(n) for n in _HEADINGS if n in names), None)
@@ -75,10 +87,7 @@ def _examples(name: str, rows: Rows) -> Iterator[Example]:
             return _read(
                 name, chain([(number, row)], rows), labels[0], _LABELS, text, filled[1] + 1
             )
-    raise MalformedError(
-        f"{name} needs two columns: a label that is spam or ham, and a text. If it has other "
-        "labels or more columns, name these two spam (yes or no) and text in a header"
-    )
+    return None
 
 
 def _read(

@@ -3,12 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 
 import msgspec
 
 FEWEST_EXAMPLES = 5  # of each label, before anything is held
-LOWEST_CUTOFF = math.log(9)  # odds of 9 to 1: losing a real lead costs more than counting spam
 _ENOUGH_HAM = 200
+# The least odds that hold a text, with and without enough ham: losing a real lead costs more than
+# counting spam.
+_ODDS, _EARLY_ODDS = 9, 99
 _HAM_HELD = 1 / 400  # the most that the cutoff may hold of the real examples
 _WORDS_SHOWN = 6
 
@@ -18,7 +21,7 @@ WordCounts = Mapping[str, tuple[int, int]]  # in ham, and in spam
 class Judgement(msgspec.Struct, frozen=True):
     spam: bool  # whether the filter holds it
     log_odds: float  # for spam, against ham
-    # The words that pushed it most, each with what it added to the log odds.
+    # The words that pushed most towards that, each with what it added to the log odds.
     words: tuple[tuple[str, float], ...]
 
 
@@ -27,7 +30,7 @@ class Filter(msgspec.Struct, frozen=True):
 
     metric: str
     smoothing: float = 1.0
-    cutoff: float = LOWEST_CUTOFF
+    cutoff: float = math.log(_EARLY_ODDS)
     ham_examples: int = 0
     spam_examples: int = 0
     ham_words: int = 0
@@ -56,20 +59,27 @@ class Filter(msgspec.Struct, frozen=True):
         needed = " and ".join(f"{number} more {label}" for number, label in labels if number)
         return f"{learnt} It holds nothing until it has {needed}." if needed else learnt
 
-    def judge(self, words: Sequence[str], counts: WordCounts) -> Judgement:
-        """Words that it has never seen say nothing, and a text of those alone is never held."""
+    def weigh(self, counts: WordCounts) -> dict[str, float]:
+        """What each word adds to the log odds of spam, each time that it is used."""
         smoothing = self.smoothing
-        spread = smoothing * self.vocabulary
-        # Without a vocabulary no word is known, and the ratio goes unused.
-        sizes = (self.ham_words + spread) / (self.spam_words + spread) if spread else 1
+        ham_size, spam_size = (
+            words + smoothing * self.vocabulary for words in (self.ham_words, self.spam_words)
+        )
+        return {
+            word: math.log((spam + smoothing) / spam_size * ham_size / (ham + smoothing))
+            for word, (ham, spam) in counts.items()
+        }
+
+    def judge(self, words: Sequence[str], weights: Mapping[str, float]) -> Judgement:
+        """Words that it has never seen say nothing, and a text of those alone is never held."""
         pushes: dict[str, float] = {}
         for word in words:
-            if seen := counts.get(word):
-                push = math.log(sizes * (seen[1] + smoothing) / (seen[0] + smoothing))
-                pushes[word] = pushes.get(word, 0) + push
+            if word in weights:
+                pushes[word] = pushes.get(word, 0) + weights[word]
         log_odds = math.log(self.spam_examples / self.ham_examples) + sum(pushes.values())
-        strongest = sorted(pushes.items(), key=lambda item: -abs(item[1]))[:_WORDS_SHOWN]
-        return Judgement(bool(pushes) and log_odds > self.cutoff, log_odds, tuple(strongest))
+        spam = bool(pushes) and log_odds > self.cutoff
+        deciding = sorted(pushes.items(), key=itemgetter(1), reverse=spam)[:_WORDS_SHOWN]
+        return Judgement(spam, log_odds, tuple(deciding))
 
     def safe_cutoff(self, ham: Iterable[Sequence[str]], counts: WordCounts) -> float:
         """A cutoff that next to none of the real examples would pass, had they been new.
@@ -77,7 +87,8 @@ class Filter(msgspec.Struct, frozen=True):
         Naive Bayes is far too sure of itself, so its odds cannot be taken at their word.
         """
         scores = sorted((self._score_as_new(words, counts) for words in ham), reverse=True)
-        return max(LOWEST_CUTOFF, scores[int(len(scores) * _HAM_HELD)])
+        odds = _ODDS if self.ham_examples >= _ENOUGH_HAM else _EARLY_ODDS
+        return max(math.log(odds), scores[int(len(scores) * _HAM_HELD)])
 
     def _score_as_new(self, words: Sequence[str], counts: WordCounts) -> float:
         left = {w: (counts[w][0] - times, counts[w][1]) for w, times in Counter(words).items()}
@@ -88,4 +99,4 @@ class Filter(msgspec.Struct, frozen=True):
             ham_words=self.ham_words - len(words),
             vocabulary=self.vocabulary - len(left) + len(known),
         )
-        return without.judge(words, known).log_odds
+        return without.judge(words, without.weigh(known)).log_odds

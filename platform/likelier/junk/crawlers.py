@@ -16,4 +16,4 @@ def is_crawler(user_agent: str) -> bool:
 def _is_listed(user_agent: str) -> bool:
     from device_detector.parser import Bot  # slow to load, and many servers never see an agent
 
-    return Bot(user_agent, None).parse().is_bot()
+    return bool(Bot(user_agent, None).parse().is_bot())

@@ -31,9 +31,8 @@ class Trial(OfMetric, frozen=True):
 def judge(connection: Connection, spam_filter: Filter, texts: Sequence[str]) -> list[Judgement]:
     """A filter is told of nothing but the texts, so it cannot favour a variant."""
     split = [words_of(text) for text in texts]
-    asked = {word for words in split for word in words}
-    counts = word_counts(connection, spam_filter.metric, asked)
-    return [spam_filter.judge(words, counts) for words in split]
+    weights = spam_filter.weigh(word_counts(connection, spam_filter.metric, set().union(*split)))
+    return [spam_filter.judge(words, weights) for words in split]
 
 
 def try_out(database: Database, trial: Trial) -> Judgement:

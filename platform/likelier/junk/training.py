@@ -90,7 +90,7 @@ def teach(
         # Keys are digests, so the first of them are a fair sample.
         sample = known.where(~spam_examples.c.spam).order_by(spam_examples.c.key)
         ham = [row.words.split() for row in connection.execute(sample.limit(_HAM_CHECKED))]
-        counts = filters.word_counts(connection, metric, {word for words in ham for word in words})
+        counts = filters.word_counts(connection, metric, set().union(*ham))
         new = replace(new, cutoff=new.safe_cutoff(ham, counts))
     merge_rows(connection, spam_filters, [astuple(new)], _REPLACE)
     return new

@@ -12,6 +12,7 @@ from likelier.experiments.past import Finished, VariantCounts
 from likelier.stats.inputs import LiftPrior
 from likelier.stats.lift import Lift, learnt_lift, raw_lift
 from likelier.stats.posterior import Beta
+from likelier.stats.results import Interval
 from likelier.web.pages._figures import LiftAxis
 
 _BANDS_A_SIDE = 4  # beside the one around zero; the outermost takes all that is beyond
@@ -71,11 +72,11 @@ def bands(history: Sequence[Finished], prior: LiftPrior) -> list[Band]:
     ]
 
 
-def size_within(prior: LiftPrior, share: float) -> float:
-    """The lift, up or down, that this share of true lifts stays within."""
-    logs = [1e-5 * 1.01**step for step in range(1300)]
+def middle(prior: LiftPrior, share: float) -> Interval:
+    """The range around zero that holds this share of true lifts."""
+    logs = [1e-5 * 1.01**step for step in range(1400)]
     reached = bisect(logs, (1 + share) / 2, key=lambda log: _share_below(prior, log))
-    return math.expm1(logs[min(reached, len(logs) - 1)])
+    return math.expm1(-logs[reached]), math.expm1(logs[reached])
 
 
 def _share_below(prior: LiftPrior, log_lift: float) -> float:

@@ -36,7 +36,7 @@ def index() -> str:
         rows=rows,
         axis=_lifts.axis(rows),
         bands=_lifts.bands(history.finished, prior) if prior else [],
-        sizes=[_lifts.size_within(prior, share) for share in (0.5, 0.9)] if prior else [],
+        ranges=[_lifts.middle(prior, share) for share in (0.5, 0.9)] if prior else [],
         page=page,
         pages=-(-len(history.finished) // _PAGE),
         needed=MIN_HISTORY,
