@@ -114,6 +114,8 @@ def _admit_one(
             admitted.duplicates += 1
             return
     event = _resolve(sent, position, _time(sent, admitted.submission.received), catalog)
+    if crawlers := admitted.submission.crawlers:
+        event.junk = isinstance(sent, Exposure) and sent.user_agent in crawlers
     if (experiment_id := event.experiment_id) is not None:
         kind = KIND_OF[event.type]
         taken = kinds.get(experiment_id) or admitted.kinds.setdefault(experiment_id, kind)
