@@ -32,8 +32,8 @@ def sender() -> Caller:
 def sender_with(secret: str | None, where: str) -> Caller:
     """The same for a view that checks its own key. `where` says where its protocol puts one."""
     if not secret:
-        raise guard._unauthorized(f"Send a key {where}.")
-    return _within_rate(guard._admit_key(guard.identify_key(secret), May.SEND, request))
+        raise guard.unauthorized(f"Send a key {where}.")
+    return _within_rate(guard.admit_key(guard.identify_key(secret), May.SEND, request))
 
 
 def sender_in_url(secret: str) -> Caller:
@@ -78,7 +78,7 @@ def _take_key_from_query(_endpoint: str | None, _values: dict[str, Any] | None) 
 
 def _only_public(secret: str) -> str:
     if (key := guard.identify_key(secret)) and not is_public(key):
-        raise guard._unauthorized("Only a public key may go in a URL, since URLs end up in logs.")
+        raise guard.unauthorized("Only a public key may go in a URL, since URLs end up in logs.")
     return secret
 
 

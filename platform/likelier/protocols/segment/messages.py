@@ -3,19 +3,17 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
-from likelier.errors import MalformedError, Problem, TooLargeError
+from likelier.errors import InvalidError, MalformedError, Problem, TooLargeError
 from likelier.ingest.parse import MAX_EVENTS
 from likelier.validation import Line, Prose, Time, explain, reading_json
 
 Id = Line | int | None  # clients send null or "" for an id that they lack
 Empty = Annotated[list[None], Meta(max_length=0)] | None  # PHP writes an empty object as []
-
-Item = TypeVar("Item")
 
 
 class Context(msgspec.Struct, rename="camel", gc=False):
@@ -36,8 +34,8 @@ class Message(msgspec.Struct, rename="camel", gc=False):
     sent_at: Time | None = None
 
 
-class _Batch(msgspec.Struct, Generic[Item], rename="camel"):
-    batch: list[Item]
+class _Batch(msgspec.Struct, rename="camel"):
+    batch: list[Message]
     context: Any = None
     sent_at: Any = None
 
@@ -54,16 +52,17 @@ class Delivery:
 
 
 _MESSAGE = msgspec.json.Decoder(Message)
-_BATCH = msgspec.json.Decoder(_Batch[Message])
+_BATCH = msgspec.json.Decoder(_Batch)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 
 
 def write_key(body: bytes) -> str | None:
     with reading_json():
         try:
-            return msgspec.json.decode(body, type=_Keyed).write_key
+            key = msgspec.json.decode(body, type=_Keyed).write_key
         except _UNREADABLE:
-            return msgspec.convert(_loosely(body), _Keyed).write_key
+            key = _loosely(body).get("writeKey")
+    return key if isinstance(key, str) and key.isascii() else None
 
 
 def read_single(body: bytes, call: str) -> Delivery:
@@ -72,7 +71,7 @@ def read_single(body: bytes, call: str) -> Delivery:
             messages: list[Message | None] = [_MESSAGE.decode(body)]
             problems: list[Problem] = []
         except _UNREADABLE:
-            messages, problems = _each([msgspec.convert(_loosely(body), dict[Any, Any])])
+            messages, problems = _each([_loosely(body)])
     if message := messages[0]:
         message.type = call
     return Delivery(messages, message or Message(), problems)
@@ -81,22 +80,27 @@ def read_single(body: bytes, call: str) -> Delivery:
 def read_batch(body: bytes) -> Delivery:
     with reading_json():
         try:
-            envelope: _Batch[Any] = _BATCH.decode(body)
-            messages, problems = _within_limit(envelope.batch), list[Problem]()
+            envelope = _BATCH.decode(body)
+            context, sent_at = envelope.context, envelope.sent_at
+            messages, problems = _as_batch(envelope.batch), list[Problem]()
         except _UNREADABLE:
-            envelope = msgspec.convert(_loosely(body), _Batch[Any])
-            messages, problems = _each(_within_limit(envelope.batch))
-        [shared], faults = _each([{"context": envelope.context, "sentAt": envelope.sent_at}])
+            loose = _loosely(body)
+            context, sent_at = loose.get("context"), loose.get("sentAt")
+            messages, problems = _each(_as_batch(loose.get("batch")))
+        [shared], faults = _each([{"context": context, "sentAt": sent_at}])
     problems += [Problem(fault.field, fault.message) for fault in faults]
     return Delivery(messages, shared or Message(), problems)
 
 
-def _loosely(body: bytes) -> Any:
-    """Python's clients write NaN where JavaScript's write null. Broken text passes, for now."""
+def _loosely(body: bytes) -> dict[str, Any]:
+    """Python's clients write NaN where JavaScript's write null. Broken text is left to `_each`."""
     try:
-        return json.loads(body.decode(errors="surrogateescape"), parse_constant=lambda _: None)
+        fields = json.loads(body.decode(errors="surrogateescape"), parse_constant=lambda _: None)
     except ValueError as error:
         raise MalformedError(f"The body is not valid JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise MalformedError("The body must be a JSON object")
+    return fields
 
 
 def _each(items: Sequence[Any]) -> tuple[list[Message | None], list[Problem]]:
@@ -112,7 +116,9 @@ def _each(items: Sequence[Any]) -> tuple[list[Message | None], list[Problem]]:
     return messages, problems
 
 
-def _within_limit(items: list[Any]) -> list[Any]:
+def _as_batch(items: object) -> list[Any]:
+    if not isinstance(items, list):
+        raise InvalidError.at("batch", "must be an array of messages")
     if len(items) > MAX_EVENTS:
         raise TooLargeError(f"A batch holds at most {MAX_EVENTS:,} messages, not {len(items):,}")
     return items
