@@ -327,6 +327,15 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "uploads",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("busy_until", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+    )
+    op.create_table(
         "alert_states",
         sa.Column("experiment_id", sa.Integer(), nullable=False),
         sa.Column("looked_at", sa.BigInteger(), nullable=False),
@@ -455,3 +464,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
     )
     op.create_index(op.f("ix_sessions_email"), "sessions", ["email"], unique=False)
+    op.create_table(
+        "upload_pieces",
+        sa.Column("upload_id", KEY, nullable=False),
+        sa.Column("file", sa.Integer(), nullable=False),
+        sa.Column("piece", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["upload_id"],
+            ["uploads.id"],
+            name=op.f("fk_upload_pieces_upload_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("upload_id", "file", "piece", name=op.f("pk_upload_pieces")),
+    )

@@ -1,23 +1,28 @@
 """Voiding: a batch stays in the log, and no longer counts."""
 
+import time
 from datetime import datetime, timedelta
 
 import msgspec
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, select, update
 
 from likelier import clock
 from likelier.counting.event import read_events
 from likelier.counting.fold import fold
 from likelier.errors import NotFoundError
 from likelier.experiments.catalog import Catalog
+from likelier.ingest import writers
 from likelier.ingest.parse import MAX_EVENTS
 from likelier.store import Database
 from likelier.store.bulk import delete_rows
+from likelier.store.tables.counts import progress
 from likelier.store.tables.log import batches, event_ids, live_events
 
 # Whoever writes or voids a batch in several transactions renews this with each of them.
 BUSY_FOR = timedelta(seconds=30)
-_IMPORT_CHUNK = 5000
+CHUNK = 4000  # events in each of those transactions, which live events wait behind
+PAUSE = 0.002  # seconds between them, in which a waiting writer gets its turn
+INTERRUPTED = "likelier (the import was interrupted)"
 
 
 class Voided(msgspec.Struct, frozen=True):
@@ -44,7 +49,7 @@ def void(database: Database, batch: str, actor: str) -> Voided:
             )
             catalog = catalog.refreshed(connection)
             # A request goes in one transaction. An import goes in many, unseen by looks.
-            chunk = MAX_EVENTS if row.experiment_id is None else _IMPORT_CHUNK
+            chunk = MAX_EVENTS if row.experiment_id is None else CHUNK
             void_below, more = _void_events(database, connection, catalog, row.id, chunk)
             connection.execute(
                 update(batches)
@@ -56,17 +61,67 @@ def void(database: Database, batch: str, actor: str) -> Voided:
                     busy_until=clock.now() + BUSY_FOR if more else None,
                 )
             )
+            if not more and row.experiment_id is not None:
+                end_replacing(connection, row.experiment_id)
         if not more:
+            writers.forget(row.id, row.received_at)
             return voided
+        time.sleep(PAUSE)
 
 
-def void_abandoned(database: Database) -> None:
-    """Voids each import whose writer died, and finishes each void that was cut short."""
+def void_abandoned(database: Database, experiment_id: int | None = None) -> None:
+    """Voids each import whose writer died, and finishes each void that was cut short.
+
+    Whoever names an experiment is waiting for it, and so also helps with a void under way.
+    """
+    busy = select(batches).where(batches.c.busy_until.is_not(None))
+    if experiment_id is not None:
+        busy = busy.where(batches.c.experiment_id == experiment_id)
     with database.read() as connection:
-        abandoned = select(batches.c.id).where(batches.c.busy_until < clock.now())
-        ids = connection.scalars(abandoned).all()
-    for batch_id in ids:
-        void(database, str(batch_id), "likelier (the import was interrupted)")
+        rows = connection.execute(busy).all()
+    for row in rows:
+        helping = experiment_id is not None and row.voided_at is not None
+        if helping or row.busy_until < clock.now() or writers.has_died(row.id, row.received_at):
+            void_if_busy(database, row.id)
+
+
+def void_if_busy(database: Database, batch_id: int) -> None:
+    """Its writer may have finished since it was seen, and a complete import must stand."""
+    with database.write() as connection:
+        database.lock_units(connection)
+        still_busy = (batches.c.id == batch_id) & batches.c.busy_until.is_not(None)
+        found = begin_void(connection, still_busy, INTERRUPTED)
+    if found:
+        void(database, str(batch_id), INTERRUPTED)
+
+
+def begin_void(connection: Connection, which: ColumnElement[bool], actor: str) -> bool:
+    """Dooms these imports: if the caller does not go on to `void` them, someone else will."""
+    doomed = update(batches).where(which)
+    return bool(
+        connection.execute(
+            doomed.values(
+                voided_at=func.coalesce(batches.c.voided_at, clock.now_micros()),
+                voided_by=func.coalesce(batches.c.voided_by, actor),
+                busy_until=clock.now() + BUSY_FOR,
+            )
+        ).rowcount
+    )
+
+
+def is_busy(connection: Connection, experiment_id: int) -> bool:
+    """Whether its counts are half-written."""
+    busy = exists().where(
+        batches.c.experiment_id == experiment_id, batches.c.busy_until.is_not(None)
+    )
+    return bool(connection.scalar(select(busy)))
+
+
+def end_replacing(connection: Connection, experiment_id: int) -> None:
+    """Once no import is under way, the experiment again holds only one kind of data."""
+    if not is_busy(connection, experiment_id):
+        this = progress.c.experiment_id == experiment_id
+        connection.execute(update(progress).where(this).values(replacing=0))
 
 
 def _void_events(

@@ -1,0 +1,74 @@
+"""What `import` and `load` show: progress while they work, and then a summary."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+import msgspec
+from rich import progress as bars
+from rich.console import Console
+
+from likelier.cli._table import show_table
+from likelier.files.progress import Progress
+from likelier.files.summary import Summary
+
+_QUIET_FOR = 1  # second, within which a quick import shows no bar
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """On standard error. Where that is no terminal, each stage is one line."""
+    console, started, said = Console(stderr=True), time.monotonic(), set()
+    bar = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[rows]}"),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+    )
+
+    def show(stage: str, done: int, total: int | None) -> None:
+        if time.monotonic() - started < _QUIET_FOR:
+            return
+        if stage not in said:
+            said.add(stage)
+            if not console.is_terminal:
+                click.echo(f"{stage}…", err=True)
+                return
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(stage, total=total, rows="")
+            bar.start()
+        for task in bar.task_ids:
+            bar.update(task, completed=done, rows=f"{done:,} rows" if done else "")
+
+    try:
+        yield show
+    finally:
+        if bar.task_ids:
+            bar.stop()
+
+
+def show_summary(summary: Summary, as_json: bool) -> None:
+    from likelier.cli._render import show_result
+
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(summary)))
+        return
+    click.echo("\n".join(summary.sentences()))
+    if summary.batch:
+        click.echo(f"To undo it: likelier batches undo {summary.batch}")
+    click.echo()
+    if summary.results:
+        show_result(summary.results)
+        return
+    show_table(
+        ["metric", "variant", "counts"],
+        (
+            [metric, variant, f"{successes}/{trials}"]
+            for metric, variants in summary.counted.items()
+            for variant, (successes, trials) in variants.items()
+        ),
+    )

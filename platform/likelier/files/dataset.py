@@ -1,0 +1,247 @@
+"""Reads every row of every file, so that all is known to be valid before anything is written."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import TypeVar
+
+from likelier.errors import TooLargeError
+from likelier.experiments.model import MAX_VARIANTS
+from likelier.files import cells, sums
+from likelier.files.cells import fold, shown
+from likelier.files.options import Reading, UnclearError
+from likelier.files.progress import EVERY, Progress
+from likelier.files.sorting import Sorter
+from likelier.files.sources import Source
+from likelier.files.tables import Table, open_table
+from likelier.files.times import TimeReader
+
+MAX_TOTALS = 1_000_000  # rows in one file, which are compared in memory
+# These are asked about the whole file, so skipping the rows that raise them would be a misread.
+_NOT_ONE_ROWS_FAULT = ("date_order", "decimal", "amounts")
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Spelling:
+    """One way in which a variant's name is written."""
+
+    name: str
+    first_seen: str
+    rows: int = 0
+
+
+@dataclass
+class Dataset:
+    # (unit, variant, time, outcomes) or ("", variant, time, (successes, failures)), by unit
+    rows: Sorter = field(default_factory=Sorter)
+    spellings: dict[str, Spelling] = field(default_factory=dict)
+    metrics: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
+    notes: list[str] = field(default_factory=list)
+
+    def read(
+        self, source: Source, reading: Reading, real: Collection[str], progress: Progress
+    ) -> None:
+        """`real` are the folded names that are known to be variants, however they look."""
+        with open_table(source, reading, reading.columns) as table:
+            _Rows(self, table, reading, real).read(progress)
+            if table.grid.encoding == "cp1252" and not reading.encoding:
+                self.notes.append(
+                    f"{source.name} was read as Western European Windows text. If names look "
+                    "wrong, give --encoding."
+                )
+
+    def close(self) -> None:
+        self.rows.close()
+
+
+class _SkipError(Exception):
+    """The reason for which a row is left out."""
+
+
+class _Rows:
+    """One table's rows, on their way into a dataset."""
+
+    def __init__(
+        self, dataset: Dataset, table: Table, reading: Reading, real: Collection[str]
+    ) -> None:
+        self._dataset, self._table, self._reading, self._real = dataset, table, reading, real
+        self._file = table.source.name
+        self._width = len(table.header)
+        self._first_width = 0
+        self._number = 0
+        self._prefix = reading.content_of(table.source)[:12]
+        self._totals: list[sums.Total] = []
+        self._left_out = _rows_left_out(reading.skip_row, self._file)
+
+        self._variant = self._column(reading.variant, "variant", lru_cache(None)(self._spelling))
+        self._unit = reading.unit and self._column(reading.unit, "unit", cells.unit)
+        times = TimeReader(reading.date_order, reading.timezone, self._all_times)
+        self._time = reading.time and self._column(reading.time, "time", times)
+        outcome = lru_cache(4096)(lambda text: cells.outcome(text, reading))
+        self._outcomes = [self._column(name, "outcome", outcome) for name in reading.outcome]
+        count = partial(self._count, cells.CountReader(reading.decimal, table.grid.separator))
+        self._counts = [
+            self._column(name, option, count)
+            for name, option in ((reading.successes, "successes"), (reading.trials, "trials"))
+            if name
+        ]
+        places = [table.place_of(name) for name in reading.columns]
+        if twice := [place for place in places if places.count(place) > 1]:
+            raise UnclearError(f"The column {shown(table.header[twice[0]])} is chosen twice")
+        if not dataset.metrics:
+            dataset.metrics = [table.header[table.place_of(name)] for name in reading.measured]
+
+    def read(self, progress: Progress) -> None:
+        add = self._add_unit if self._outcomes else self._add_total
+        for number, row in self._table.rows:
+            self._number = number
+            if self._number % EVERY == 0:
+                progress(f"Reading {self._file}", self._number, None)
+            try:
+                if self._number in self._left_out:
+                    raise _SkipError("left out as asked")
+                add(row if len(row) == self._width == self._first_width else self._fitted(row))
+            except _SkipError as skip:
+                self._dataset.skipped[str(skip)] += 1
+            except UnclearError as error:
+                self._dataset.skipped[self._excuse(row, error)] += 1
+        if self._reading.cumulative:
+            sums.refuse_repeated_times(self._file, self._totals)
+            return
+        sums.refuse_sums(self._file, self._totals, self._real)
+        if self._reading.cumulative is None:
+            sums.refuse_running_totals(self._file, self._totals)
+
+    def _add_unit(self, row: Sequence[str]) -> None:
+        variant = self._variant(row)
+        outcomes = tuple([outcome(row) for outcome in self._outcomes])
+        if None in outcomes:
+            raise _SkipError("with an unknown outcome")
+        # The same file is never in one experiment twice, so no other row gets this id.
+        unit = self._unit(row) if self._unit else f"{self._prefix}-{self._number:09}"
+        time = self._time(row) if self._time else None
+        variant.rows += 1
+        self._dataset.rows.add((unit, variant.name, time, outcomes))
+
+    def _add_total(self, row: Sequence[str]) -> None:
+        variant = self._variant(row)
+        successes, trials = (count(row) for count in self._counts)
+        if trials is None and not successes:
+            raise _SkipError("with no numbers")
+        if trials is None:
+            raise UnclearError(f"{shown(self._reading.trials or '')} has no value")
+        if successes is None:
+            column = shown(self._reading.successes or "")
+            if not self._reading.blank:
+                raise UnclearError(
+                    f"{column} is blank. If that means none, give --blank no; if the number is "
+                    "unknown, --blank skip",
+                    "blank",
+                )
+            if self._reading.blank == "skip":
+                raise _SkipError("with an unknown outcome")
+            successes = 0
+        if successes > trials:
+            raise UnclearError(f"it has {successes:,} successes in only {trials:,} trials")
+        time = self._time(row) if self._time else None
+        if len(self._totals) == MAX_TOTALS:
+            raise TooLargeError(f"{self._file} has more than {MAX_TOTALS:,} rows of totals")
+        labelled = any(map(sums.is_label, row))
+        self._totals.append(
+            sums.Total(self._number, fold(variant.name), time, successes, trials, labelled)
+        )
+        variant.rows += 1
+        self._dataset.rows.add(("", variant.name, time, (successes, trials - successes)))
+
+    def _column(
+        self, name: str, option: str, read: Callable[[str], T]
+    ) -> Callable[[Sequence[str]], T]:
+        place = self._table.place_of(name, option)
+
+        def cell(row: Sequence[str]) -> T:
+            try:
+                return read(row[place])
+            except UnclearError as error:
+                column = shown(self._table.header[place])
+                raise UnclearError(f"{column} {error}", error.option) from None
+
+        return cell
+
+    @staticmethod
+    def _count(read: cells.CountReader, text: str) -> int | None:
+        return None if cells.is_blank(text) else read(text)
+
+    def _spelling(self, text: str) -> Spelling:
+        renamed = {fold(old): new for old, new in self._reading.rename.items()}
+        skipped = set(map(fold, self._reading.skip_variant))
+        if fold(text) in skipped:
+            raise _SkipError("left out as asked")
+        name = cells.name(renamed.get(fold(text), text))
+        if sums.is_label(name) and fold(name) not in self._real:
+            raise UnclearError(
+                f"is {shown(name)}, like a totals row. Leave such rows out with --skip-variant "
+                f"{shown(name)} or, if it is a variant, give each variant its --weight",
+                "skip_variant",
+            )
+        spellings = self._dataset.spellings
+        if len(spellings) > 50 * MAX_VARIANTS:
+            raise TooLargeError(
+                f"The column {shown(self._reading.variant)} has too many values to be the "
+                f"variants, of which an experiment has at most {MAX_VARIANTS}"
+            )
+        return spellings.setdefault(name, Spelling(name, f"{self._file}, row {self._number}"))
+
+    def _fitted(self, row: Sequence[str]) -> Sequence[str]:
+        """Programs drop or add empty cells at the end. Any other extra one shifts the rest."""
+        if not any(map(str.strip, row)):
+            raise _SkipError("empty")
+        self._first_width = self._first_width or len(row)
+        extra = row[self._width :]
+        if extra and (any(map(str.strip, extra)) or len(row) != self._first_width):
+            raise UnclearError(
+                f"it has {len(row)} cells and the header {self._width}; a value that holds the "
+                "separator needs quotes"
+            )
+        return [*row, *[""] * (self._width - len(row))]
+
+    def _excuse(self, row: Sequence[str], error: UnclearError) -> str:
+        """Why a row that cannot be read may be left out. If it may not, the import is refused."""
+        if not any(map(str.strip, row)):
+            return "empty"
+        if list(map(fold, row)) == list(map(fold, self._table.header)):
+            return "repeating the header"
+        if self._reading.skip_invalid and error.option not in _NOT_ONE_ROWS_FAULT:
+            if not self._dataset.skipped["invalid"]:
+                self._dataset.notes.append(
+                    f"The first invalid row was {self._file}, row {self._number}: "
+                    f"{str(error).partition('. ')[0]}."
+                )
+            return "invalid"
+        message, option = f"{self._file}, row {self._number}: {error}", error.option
+        if not option and any(map(sums.is_label, row)):
+            message += ". It looks like a totals row"
+        if option in ("", "yes", "amounts", "blank"):
+            message += f". To leave it out, give --skip-row {self._number}"
+        if not option:
+            message += ", or --skip-invalid for all such rows"
+        raise UnclearError(message, option or "skip_row") from None
+
+    def _all_times(self) -> Iterator[str]:
+        with open_table(self._table.source, self._reading, self._reading.columns) as table:
+            place = table.place_of(self._reading.time or "")
+            yield from (row[place] for _, row in table.rows if len(row) > place)
+
+
+def _rows_left_out(given: Sequence[str], file: str) -> set[int]:
+    numbers = set()
+    for each in given:
+        name, _, number = each.rpartition(":")
+        if not (number.isascii() and number.isdigit() and len(number) < 12):
+            raise UnclearError(f"--skip-row takes N or FILE:N, not {shown(each)}", "skip_row")
+        if not name or f"/{file}".endswith(f"/{name}") or name.endswith(f"/{file}"):
+            numbers.add(int(number))
+    return numbers

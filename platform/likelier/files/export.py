@@ -1,0 +1,102 @@
+"""An experiment's results, history and events, as pieces of bytes that can be sent as they come."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from likelier.decisions import history, latest
+from likelier.decisions.documents import Point, Results
+from likelier.errors import ConflictError, NotFoundError
+from likelier.experiments import records
+from likelier.files import archive, logged
+from likelier.files.spreadsheet import csv_pages
+from likelier.ingest.batches import is_busy
+from likelier.store import Database
+
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+}
+NAMES = (
+    *(f"{what}.{form}" for what in ("results", "history", "events") for form in ("csv", "json")),
+    "experiment.jsonl",
+)
+
+_encode = msgspec.json.Encoder().encode
+_FIGURES = (
+    *("successes", "failures", "trials", "pending", "junk", "alpha", "beta", "mean", "map", "mle"),
+    *("interval", "p_beats_control", "mc_error", "p_best", "expected_loss", "lift"),
+    *("lift_interval", "raw_lift", "flagged", "confirmed"),
+)
+_POINT_FIGURES = "successes", "failures", "p_beats_control", "lift", "lift_interval"
+_LOOK = "experiment", "computed_at", "verdict", "leader"
+
+
+def export(database: Database, key: str, name: str) -> Generator[bytes, None, None]:
+    """Any refusal comes before the first piece."""
+    if name not in NAMES:
+        raise NotFoundError(f"There is no export {name[:100]!r}, only {', '.join(NAMES)}")
+    as_json = name.endswith(".json")
+    if name.startswith("results"):
+        results = latest.results_of(database, key)
+        yield from [_encode(results) + b"\n"] if as_json else _results_csv(results)
+    elif name.startswith("history"):
+        points = history.points(database, records.get(database, key))
+        yield from [_encode({"looks": points}) + b"\n"] if as_json else _history_csv(key, points)
+    else:
+        yield from _from_log(database, key, name)
+
+
+def _from_log(database: Database, key: str, name: str) -> Iterator[bytes]:
+    with database.read() as connection:  # one snapshot, however long the download takes
+        experiment = records.load(connection, key)
+        if is_busy(connection, experiment.id):
+            raise ConflictError(f"An import into {key} is under way. Export it when that is done.")
+        pages = logged.pages(connection, experiment)
+        if name == "experiment.jsonl":
+            yield from archive.lines(connection, experiment)
+        elif name == "events.json":
+            yield from _json_array(pages)
+        else:
+            rows = (map(msgspec.structs.astuple, page) for page in pages)
+            yield from csv_pages(logged.Logged.__struct_fields__, rows)
+
+
+def _json_array(pages: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    start = b"["
+    for page in pages:
+        yield start + b",\n".join(map(_encode, page))
+        start = b",\n"
+    yield b"[]\n" if start == b"[" else b"]\n"
+
+
+def _results_csv(results: Results) -> Iterator[bytes]:
+    look = [getattr(results, name) for name in _LOOK]
+    rows = (
+        [*look, results.stale, metric.key, variant.key, *_figures(variant, _FIGURES)]
+        for metric in results.metrics
+        for variant in metric.variants
+    )
+    return csv_pages([*_LOOK, "stale", "metric", "variant", *_headings(_FIGURES)], [rows])
+
+
+def _history_csv(key: str, points: Sequence[Point]) -> Iterator[bytes]:
+    rows = (
+        [key, at.computed_at, at.verdict, at.leader, each.key, *_figures(each, _POINT_FIGURES)]
+        for at in points
+        for each in at.variants
+    )
+    return csv_pages([*_LOOK, "variant", *_headings(_POINT_FIGURES)], [rows])
+
+
+def _headings(figures: Sequence[str]) -> Iterator[str]:
+    for name in figures:
+        yield from (f"{name}_low", f"{name}_high") if name.endswith("interval") else (name,)
+
+
+def _figures(variant: object, figures: Sequence[str]) -> Iterator[Any]:
+    for name in figures:
+        value = getattr(variant, name)
+        yield from (value or (None, None)) if name.endswith("interval") else (value,)

@@ -1,0 +1,143 @@
+"""Which experiment a dataset makes, or how it fits the one that is there."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from math import isclose
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from likelier import clock
+from likelier.errors import ConflictError
+from likelier.experiments.checking import parse_definition
+from likelier.experiments.model import Definition, Experiment, Metric, Variant
+from likelier.files import variants
+from likelier.files.cells import fold, listed, loose, shown
+from likelier.files.dataset import Dataset
+from likelier.files.options import Options, UnclearError
+
+
+@dataclass(frozen=True)
+class Fit:
+    experiment: Experiment  # as it will be; its id is 0 until it exists
+    variants: dict[str, str]  # keys, by spelling
+    metrics: list[str]  # keys, by column
+    notes: list[str]
+
+
+def real_variants(options: Options, existing: Experiment | None) -> set[str]:
+    """The names that someone has called variants, folded."""
+    known = existing.variant_keys if existing else ()
+    return set(map(fold, (*options.weight, *known, options.control or "")))
+
+
+def fit(dataset: Dataset, options: Options, existing: Experiment | None, *, keep: bool) -> Fit:
+    """With `keep`, the existing experiment's variants and metrics stand."""
+    if not len(dataset.rows):
+        skipped = ", ".join(f"{rows:,} {why}" for why, rows in dataset.skipped.items() if rows)
+        raise UnclearError(
+            "There are no rows to count" + (f" (skipped: {skipped})" * bool(skipped))
+        )
+    known = existing.variant_keys if existing and keep else ()
+    real = real_variants(options, existing)
+    keys = variants.keys_by_spelling(dataset.spellings.values(), known, real)
+    notes = [
+        f"{shown(name)} was read as {shown(key)}." for name, key in keys.items() if name != key
+    ]
+    if existing and keep:
+        check_settings(options, existing)
+        _check_variants(dataset, keys, existing)
+        return Fit(existing, keys, _metrics_among(dataset.metrics, existing, notes), notes)
+    experiment = _shaped(set(keys.values()), dataset.metrics, options, existing)
+    if not options.control:
+        notes.append(
+            f"{shown(experiment.variant_keys[0])} is the control; --control names another."
+        )
+    return Fit(experiment, keys, dataset.metrics, notes)
+
+
+def fields_of(experiment: Experiment) -> dict[str, Any]:
+    fields = msgspec.to_builtins(experiment)
+    return {name: fields[name] for name in Definition.__struct_fields__}
+
+
+def check_settings(options: Options, existing: Experiment) -> None:
+    if option := differing_setting(options, existing):
+        way = "give --replace with all its files" if existing.imported else "edit it on its page"
+        raise ConflictError(
+            f"--{option} differs from what {existing.key} has. Leave it out or, to change it, {way}"
+        )
+
+
+def differing_setting(options: Options, existing: Experiment) -> str | None:
+    keys = existing.variant_keys
+    if options.control and variants.find(options.control, keys) != keys[0]:
+        return "control"
+    if options.goal and options.goal != existing.metrics[0].goal:
+        return "goal"
+    if options.weight:
+        given = [variants.find(key, options.weight) for key in keys]
+        split = existing.expected_split
+        if not split or None in given or len(options.weight) != len(keys):
+            return "weight"
+        ratios = [options.weight[name or ""] / w for name, w in zip(given, split, strict=True)]
+        if not all(isclose(ratio, ratios[0]) for ratio in ratios):
+            return "weight"
+    return None
+
+
+def _shaped(
+    keys: Collection[str], columns: Sequence[str], options: Options, old: Experiment | None
+) -> Experiment:
+    """A new experiment, or an imported one reshaped. What the options leave unsaid, it keeps."""
+    control = options.control or (old and variants.find(old.variant_keys[0], keys))
+    ordered = variants.in_order(keys, control or None)
+    weights = {variants.named(name, ordered, "weight"): w for name, w in options.weight.items()}
+    if weights and (missing := [key for key in ordered if key not in weights]):
+        raise UnclearError(f"Give --weight for {listed(missing)} too", "weight")
+    if not weights and old and old.expected_split and set(old.variant_keys) == set(keys):
+        weights = dict(zip(old.variant_keys, old.expected_split, strict=True))
+    earlier = {metric.key: metric for metric in old.metrics} if old else {}
+    metrics = [earlier.get(key, Metric(key)) for key in columns]
+    metrics[0] = replace(metrics[0], goal=options.goal or metrics[0].goal, guardrail=False)
+    fields = fields_of(old) if old else {"key": options.experiment, "status": "stopped"}
+    fields["variants"] = msgspec.to_builtins([Variant(key, weights.get(key, 1)) for key in ordered])
+    fields["metrics"] = msgspec.to_builtins(metrics)
+    definition = asdict(parse_definition(fields))
+    base = old or Experiment(**definition, id=0, revision=0, created_at=clock.now(), imported=True)
+    return replace(base, **definition, split_declared=bool(weights), expected_weights=None)
+
+
+def _check_variants(dataset: Dataset, keys: dict[str, str], existing: Experiment) -> None:
+    for name, key in keys.items():
+        if key not in existing.variant_keys:
+            raise UnclearError(
+                f"{dataset.spellings[name].first_seen}: {existing.key} has no variant "
+                f"{shown(name)}, only {listed(existing.variant_keys)}. Give --rename "
+                f"{shown(f'{name}=NAME')}, or leave it out with --skip-variant {shown(name)}",
+                "rename",
+            )
+
+
+def _metrics_among(columns: Sequence[str], existing: Experiment, notes: list[str]) -> list[str]:
+    known = [metric.key for metric in existing.metrics]
+    keys = [
+        variants.find(column, known) or next((k for k in known if loose(k) == loose(column)), "")
+        for column in columns
+    ]
+    if keys == [""] and len(known) == 1 and not existing.imported:
+        notes.append(f"The column {shown(columns[0])} counts for the metric {shown(known[0])}.")
+        return known
+    # A metric without its column would count each of these units as a failure.
+    if "" in keys or (existing.imported and set(keys) != set(known)):
+        raise UnclearError(
+            f"{existing.key} has the metrics {listed(known)}, and the chosen columns are "
+            f"{listed(columns)}. Choose columns named as its metrics"
+            + ", or give --replace"
+            * existing.imported,
+            "outcome",
+        )
+    if absent := [key for key in known if key not in keys]:
+        notes.append(f"These rows bring no successes for {listed(absent)}.")
+    return keys

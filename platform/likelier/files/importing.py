@@ -1,0 +1,189 @@
+"""Takes files to a verdict: all of them, or none."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, delete
+
+from likelier import clock
+from likelier.counting.event import Event, EventType
+from likelier.decisions import daily
+from likelier.errors import ConflictError
+from likelier.experiments import lifecycle, records
+from likelier.experiments.catalog import Scope
+from likelier.experiments.model import Experiment
+from likelier.files import fitting, rehearsal
+from likelier.files.dataset import Dataset
+from likelier.files.fitting import Fit
+from likelier.files.holdings import Holdings
+from likelier.files.marks import Mark, fingerprint
+from likelier.files.options import Options, check
+from likelier.files.progress import Progress, quiet, reported, waiting
+from likelier.files.sources import Source
+from likelier.files.summary import Outcome, Summary, with_results
+from likelier.ingest.long_batch import LongBatch
+from likelier.store import Database
+from likelier.store.tables import looks as look_tables
+
+
+def import_files(
+    database: Database,
+    sources: Sequence[Source],
+    options: Options,
+    actor: str,
+    *,
+    dry_run: bool = False,
+    progress: Progress = quiet,
+) -> Summary:
+    check(options)
+    marked: dict[str, tuple[Mark, Source]] = {}
+    notes = []
+    for source in sources:
+        mark = Mark.of(source, options)
+        if (first := marked.setdefault(mark.content, (mark, source))[1]) is not source:
+            notes.append(f"{source.name} is a copy of {first.name}, and was left out.")
+    marks = [mark for mark, _ in marked.values()]
+    while True:
+        held = settled_holdings(database, options.experiment, progress)
+        new = held.new_among(marks, options)
+        seen = [f"{mark.name} had been imported already." for mark in marks if mark not in new]
+        if not new and dry_run:
+            new, seen = marks, [*seen, "Importing again would change nothing."]
+        if not new:
+            return with_results(
+                database, Summary(options.experiment, "unchanged", notes=notes + seen)
+            )
+        with closing(Dataset()) as dataset:
+            real = fitting.real_variants(options, held.experiment)
+            for mark in new:
+                dataset.read(marked[mark.content][1], options, real, progress)
+            dataset.notes += notes + seen
+            job = _Import(database, dataset, options, actor, progress)
+            # Nothing, if another import got there first and changed which files are new.
+            if summary := job.rehearse(held, new) if dry_run else job.write(held, marks, new):
+                return summary
+
+
+def settled_holdings(database: Database, key: str, progress: Progress) -> Holdings:
+    """What the experiment holds, once no other import into it is under way."""
+    with database.read() as connection:
+        if not (experiment := records.find(connection, key)):
+            return Holdings()
+    with LongBatch(database, experiment.id, "").turn(lambda: waiting(progress)) as connection:
+        return Holdings.of(connection, key)
+
+
+class _Import:
+    def __init__(
+        self, database: Database, dataset: Dataset, options: Options, actor: str, progress: Progress
+    ) -> None:
+        self._database, self._dataset, self._options = database, dataset, options
+        self._actor, self._progress = actor, progress
+        self._repeats = 0  # rows of a unit that an earlier row had
+
+    def rehearse(self, held: Holdings, new: Sequence[Mark]) -> Summary:
+        """Counts these files alone, in memory, by the rules that count the log."""
+        fit = self._fit(held)
+        events = self._events(fit, self._untimed(held), "Counting")
+        counted, excluded = rehearsal.count(fit.experiment, fit.metrics, events)
+        return replace(self._summary("rehearsed", fit, new), counted=counted, excluded=excluded)
+
+    def write(self, held: Holdings, marks: Sequence[Mark], new: Sequence[Mark]) -> Summary | None:
+        database, key = self._database, self._options.experiment
+        fit = self._fit(held)
+        if held.experiment is None:
+            self._create(fit.experiment)
+        with closing(LongBatch(database, records.get(database, key).id, self._actor)) as batch:
+            with batch.turn(lambda: waiting(self._progress)) as connection:
+                held = Holdings.of(connection, key)
+                if held.new_among(marks, self._options) != new:
+                    return None
+                fit = self._fitted(held)
+                replaced = list(held.imports) if self._options.mode == "replace" else []
+                if not held.kind:
+                    self._reshape(connection, held, fit)
+                batch.begin(connection, fingerprint(new), replaced)
+            batch.write(self._events(fit, self._untimed(held), "Writing"))
+            if replaced:
+                self._progress("Taking out the earlier import", 0, None)
+            with batch.finish() as connection:
+                if replaced:
+                    self._reshape(connection, Holdings.of(connection, key), fit)
+        self._progress("Taking a look", 0, None)
+        summary = self._summary("imported", fit, new)
+        summary = replace(summary, batch=str(batch.id), replaced=list(map(str, replaced)))
+        return with_results(database, summary)
+
+    def _fit(self, held: Holdings) -> Fit:
+        if self._options.mode == "replace":
+            with self._database.read() as connection:
+                held.check_replaceable(connection)
+        return self._fitted(held)
+
+    def _fitted(self, held: Holdings) -> Fit:
+        keep = held.keeps_its_shape(self._options)
+        return fitting.fit(self._dataset, self._options, held.experiment, keep=keep)
+
+    def _create(self, planned: Experiment) -> None:
+        with suppress(ConflictError):  # another import made it a moment ago
+            lifecycle.create(
+                self._database,
+                fitting.fields_of(planned),
+                self._actor,
+                imported=True,
+                split_declared=planned.split_declared,
+                note="Made by an import",
+            )
+
+    def _reshape(self, connection: Connection, held: Holdings, fit: Fit) -> None:
+        if not (old := held.experiment) or held.keeps_its_shape(self._options):
+            return
+        shape = "variants", "metrics", "split_declared", "expected_weights"
+        new = replace(old, **{name: getattr(fit.experiment, name) for name in shape})
+        lifecycle.commit(connection, old, new, self._actor, "Shaped by an import")
+        # Looks at data that is gone were no peeks at this data, and may name other variants.
+        for table in (look_tables.results, look_tables.looks):
+            connection.execute(delete(table).where(table.c.experiment_id == old.id))
+
+    def _untimed(self, held: Holdings) -> int:
+        """The one time of rows that have none: beside the data they join, and inside the period."""
+        time = clock.now_micros()
+        if not (experiment := held.experiment):
+            return time
+        if experiment.imported and held.keeps_its_shape(self._options):
+            with self._database.read() as connection:
+                if hours := daily.load_hours(connection, [experiment]).get(experiment.id):
+                    time = hours[1] * clock.SECOND
+        scope = Scope.of(experiment)
+        return max(scope.start, min(time, scope.end))
+
+    def _events(self, fit: Fit, untimed: int, stage: str) -> Iterator[Event]:
+        experiment, variants, metrics = fit.experiment.id, fit.variants, fit.metrics
+        kind: EventType = "totals" if self._options.cumulative else "counts"
+        last = None
+        for unit, name, time, values in reported(self._dataset.rows, stage, self._progress):
+            time = time or untimed
+            if not unit:
+                yield Event(
+                    0, 0, kind, time, experiment, variants[name], metrics[0], None, None, *values
+                )
+                continue
+            self._repeats += unit == last
+            last = unit
+            yield Event(0, 0, "exposure", time, experiment, variants[name], None, unit)
+            if True in values:
+                for metric, converted in zip(metrics, values, strict=True):
+                    if converted:
+                        yield Event(0, 0, "conversion", time, experiment, None, metric, unit)
+
+    def _summary(self, outcome: Outcome, fit: Fit, new: Sequence[Mark]) -> Summary:
+        return Summary(
+            self._options.experiment,
+            outcome,
+            files=[mark.name for mark in new],
+            rows=len(self._dataset.rows),
+            repeats=self._repeats,
+            skipped=dict(+self._dataset.skipped),
+            notes=self._dataset.notes + fit.notes,
+        )

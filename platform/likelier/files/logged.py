@@ -1,0 +1,130 @@
+"""The events that bear on an experiment, in the form that leaves and re-enters an installation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Select, select, union
+
+from likelier import clock
+from likelier.counting.event import Event, EventType
+from likelier.counting.facts import CLAIMED_BY, CLAIMS, CONVERTED
+from likelier.errors import InvalidError
+from likelier.experiments.catalog import Scope
+from likelier.experiments.model import Experiment
+from likelier.ingest.admit import MAX_DETAILS_BYTES
+from likelier.ingest.wire import Count
+from likelier.store.bulk import among
+from likelier.store.tables.counts import unit_facts
+from likelier.store.tables.log import live_events
+from likelier.validation import Name, Prose, Time, fault_in_json
+
+_PAGE = 2000
+_NUMBERS = {"experiment", "variant", "metric", "successes", "failures"}
+# For each type, the fields that it must have. It may have none of the others here.
+_FIELDS = {
+    "counts": _NUMBERS,
+    "totals": _NUMBERS,
+    "exposure": {"experiment", "variant", "unit"},
+    "conversion": {"metric", "unit"},
+    "alias": {"alias", "unit"},
+}
+_BY_TYPE = sorted(set().union(*_FIELDS.values()))
+_DETAILS = "value", "text", "user_agent", "attributes"
+
+
+class Logged(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """An event as it was sent, with its batch, and whether it now stands as junk."""
+
+    batch: str = ""
+    type: EventType
+    time: Time
+    experiment: Name | None = None
+    variant: Name | None = None
+    metric: Name | None = None
+    unit: Name | None = None
+    alias: Name | None = None
+    successes: Count | None = None
+    failures: Count | None = None
+    junk: bool = False
+    id: Name | None = None
+    value: float | None = None
+    text: Prose | None = None
+    user_agent: Prose | None = None
+    attributes: dict[str, Any] | None = None
+
+    def as_event(self) -> Event:
+        """Checked, and without its experiment."""
+        needed = _FIELDS[self.type]
+        for name in _BY_TYPE:
+            if (getattr(self, name) is None) == (name in needed):
+                if name in needed:
+                    raise InvalidError.at(name, "is required")
+                if (self.type, name) != ("conversion", "experiment"):
+                    raise InvalidError.at(name, f"is no field of this type, {self.type}")
+        if not 1970 < self.time.year < 3000:
+            raise InvalidError.at("time", "must be between the years 1971 and 2999")
+        if fault := fault_in_json(self.attributes):
+            raise InvalidError.at("attributes", fault)
+        given = {name: value for name in _DETAILS if (value := getattr(self, name)) is not None}
+        if len(details := msgspec.json.encode(given)) > MAX_DETAILS_BYTES:
+            raise InvalidError.at("", f"an event's details are at most {MAX_DETAILS_BYTES:,} bytes")
+        return Event(
+            *(0, 0, self.type, clock.to_micros(self.time), None, self.variant, self.metric),
+            *(self.unit, self.alias, self.successes, self.failures, self.junk, self.id),
+            details.decode() if given else None,
+        )
+
+
+def pages(connection: Connection, experiment: Experiment) -> Iterator[list[Logged]]:
+    """Its own events, and then the aliases and shared conversions of the people it exposed."""
+    log = live_events.c
+    own = select(live_events).where(log.experiment_id == experiment.id)
+    for query in (own,) if experiment.imported else (own, _shared(experiment)):
+        in_order = query.order_by(log.batch_id, log.position).execution_options(yield_per=_PAGE)
+        for rows in connection.execute(in_order).partitions():
+            yield [_logged(Event(*row), experiment.key) for row in rows]
+
+
+def _shared(experiment: Experiment) -> Select[*tuple[Any, ...]]:
+    log, facts, scope = live_events.c, unit_facts.c, Scope.of(experiment)
+
+    def with_linked(ids: Any, kind: int, name: str) -> Any:
+        linked = select(facts.name).join(ids, ids.c.unit == facts.unit).where(facts.kind == kind)
+        return union(select(ids.c.unit), linked).cte(name)
+
+    exposed = select(log.unit).where(log.experiment_id == experiment.id, log.type == "exposure")
+    owners = with_linked(exposed.distinct().cte("exposed"), CLAIMED_BY, "owners")
+    ids = with_linked(owners, CLAIMS, "all_ids")
+    converted = (facts.kind >= CONVERTED) & facts.experiment_id.is_(None)
+    converted &= among(facts.name, scope.windows.keys()) & facts.time.between(
+        scope.start, scope.end
+    )
+    # Every claim on these ids, since a second one undoes the first.
+    bearing = (
+        select(facts.batch_id, facts.position)
+        .where(facts.unit.in_(select(ids.c.unit)), converted | (facts.kind == CLAIMED_BY))
+        .subquery("bearing")
+    )
+    return select(live_events).join(
+        bearing, (bearing.c.batch_id == log.batch_id) & (bearing.c.position == log.position)
+    )
+
+
+def _logged(event: Event, key: str) -> Logged:
+    details = msgspec.json.decode(event.details) if event.details else {}
+    return Logged(
+        batch=str(event.batch_id),
+        type=event.type,
+        time=clock.from_micros(event.time),
+        experiment=None if event.experiment_id is None else key,
+        variant=event.variant,
+        metric=event.metric,
+        unit=event.unit,
+        alias=event.alias,
+        successes=event.successes,
+        failures=event.failures,
+        junk=bool(event.junk),
+        id=event.client_id,
+        **details,
+    )

@@ -1,0 +1,101 @@
+"""What a person can say about an import. Each field is an option of `likelier import`."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from likelier import validation
+from likelier.errors import LikelierError
+from likelier.experiments.model import Weight
+from likelier.files.sources import Source
+from likelier.stats.inputs import Goal
+from likelier.validation import UrlKey
+
+T = TypeVar("T")
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class Layout(msgspec.Struct, frozen=True, kw_only=True):
+    """Where in a file the table is. Whatever is not given is detected."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+
+    def content_of(self, source: Source) -> str:
+        """A digest, which differs for each sheet of a workbook."""
+        sheet = (self.sheet or "").casefold() if source.format == "workbook" else ""
+        return sha256(f"{source.digest}{sheet}".encode()).hexdigest()[:32]
+
+
+class Reading(Layout, frozen=True, kw_only=True):
+    """What the table's cells mean."""
+
+    variant: str
+    unit: str | None = None
+    time: str | None = None
+    outcome: tuple[str, ...] = ()
+    successes: str | None = None
+    trials: str | None = None
+    cumulative: bool | None = None
+    date_order: DateOrder | None = None
+    timezone: str = "UTC"
+    decimal: Literal[".", ","] | None = None
+    yes: tuple[str, ...] = ()
+    amounts: bool = False
+    blank: Literal["no", "skip"] | None = None
+    rename: dict[str, str] = {}
+    skip_variant: tuple[str, ...] = ()
+    skip_row: tuple[str, ...] = ()  # N, or FILE:N
+    skip_invalid: bool = False
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The columns that become metrics."""
+        return (self.successes,) if self.successes else self.outcome
+
+    @property
+    def columns(self) -> list[str]:
+        named = self.variant, self.unit, self.time, *self.measured, self.trials
+        return [name for name in named if name]
+
+
+class Options(Reading, frozen=True, kw_only=True):
+    """And what to make of them."""
+
+    experiment: UrlKey
+    control: str | None = None
+    weight: dict[str, Weight] = {}
+    goal: Goal | None = None
+    mode: Literal["append", "replace"] | None = None
+
+
+class UnclearError(LikelierError):
+    """A file cannot be read without a guess. `option` is the field that settles it."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
+
+
+def convert(fields: Mapping[str, Any], kind: type[T]) -> T:
+    """From what a person typed."""
+    with validation.reading_json():
+        return msgspec.convert(fields, kind, strict=False)
+
+
+def check(options: Reading) -> None:
+    totals = options.successes, options.trials
+    if (options.outcome and any(totals)) or not (options.outcome or all(totals)):
+        raise UnclearError(
+            "Give --outcome if each row is a unit, or --successes and --trials if rows are totals",
+            "outcome",
+        )
+    if options.unit and not options.outcome:
+        raise UnclearError("Totals name no units: leave out --unit, or give --outcome", "unit")
+    if options.cumulative and (options.outcome or not options.time):
+        raise UnclearError("--cumulative needs --successes, --trials and --time", "cumulative")

@@ -1,0 +1,245 @@
+"""Each format as rows of text, so that one set of rules reads the cells of all."""
+
+import csv
+import io
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import charset_normalizer
+import duckdb
+import msgspec
+from python_calamine import CalamineError, CalamineWorkbook
+
+from likelier.errors import MalformedError, TooLargeError
+from likelier.files.cells import fold, listed
+from likelier.files.options import Layout, UnclearError
+from likelier.files.sources import BLOCK, Source
+
+MAX_LINE = 2**22  # characters
+MAX_COLUMNS = 2000
+MAX_WORKBOOK = 2**30  # bytes unpacked: a sheet is read into memory whole
+MAX_JSON_ARRAY = 2**26  # and so is JSON that is not one record on each line
+
+# Among more, a few accented letters are too little to choose by.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_ASCII = bytes(range(128, 256))
+_SNIFF = (
+    "SELECT Delimiter FROM sniff_csv(?, null_padding = true, strict_mode = false,"
+    " ignore_errors = true, all_varchar = true, header = false)"
+)
+
+
+class Grid(NamedTuple):
+    rows: Iterator[Sequence[str]]  # empty ones too, so that each has the number a person sees
+    first_row: int = 1  # 0 where the first is the names of the fields, and no row of the file
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@contextmanager
+def open_grid(source: Source, layout: Layout, wanted: Sequence[str]) -> Iterator[Grid]:
+    """`wanted` are the columns that will be used, if they are known."""
+    try:
+        if source.format == "workbook":
+            yield _workbook(source, layout.sheet, wanted)
+        elif source.format == "parquet":
+            with _duckdb() as (duck, path):
+                with source.open() as file, path.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+                yield Grid(_parquet(duck.read_parquet(str(path)), wanted), first_row=0)
+        else:
+            encoding = layout.encoding or _encoding(source)
+            with source.open() as file:
+                text = _decoded(file, encoding)
+                if source.format == "json":
+                    yield Grid(_json(source, text, wanted), first_row=0, encoding=encoding)
+                else:
+                    separator = layout.separator or _separator(lines(source, text))
+                    rows = _csv(source, lines(source, text), separator)
+                    yield Grid(rows, separator=separator, encoding=encoding)
+    except UnicodeError as error:
+        raise UnclearError(
+            f"{source.name} is not text in {getattr(error, 'encoding', layout.encoding)}. "
+            "Name its encoding, as in --encoding cp1252",
+            "encoding",
+        ) from None
+    except (duckdb.Error, CalamineError, RecursionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise MalformedError(f"Cannot read {source.name}: {cause}") from None
+
+
+def lines(source: Source, text: IO[str]) -> Iterator[str]:
+    """From the start of the file."""
+    text.seek(0)
+    line = text.readline(MAX_LINE).removeprefix("\ufeff")
+    while line:
+        if len(line) >= MAX_LINE - 1:
+            raise TooLargeError(f"{source.name} has a line of over {MAX_LINE:,} characters")
+        yield line
+        line = text.readline(MAX_LINE)
+
+
+def _encoding(source: Source) -> str:
+    with source.open() as file:
+        blocks = iter(lambda: file.read(BLOCK), b"")
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    if len(sample) == BLOCK and b"\0" not in sample:
+        sample = sample.rstrip(_NOT_ASCII)  # its last letter may be cut in two
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
+    if found is None:
+        raise UnclearError(
+            f"{source.name} is no table that Likelier knows. If it is text, name its encoding, "
+            "as in --encoding cp932",
+            "encoding",
+        )
+    return found.encoding
+
+
+def _decoded(file: IO[bytes], encoding: str) -> IO[str]:
+    try:
+        return io.TextIOWrapper(file, encoding, newline="")
+    except (LookupError, ValueError):
+        raise UnclearError(f"There is no encoding {encoding!r}", "encoding") from None
+
+
+@contextmanager
+def _duckdb() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """A DuckDB that can reach one file, whose name is ours and so is never a pattern or a URL."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "threads": 1,
+        "memory_limit": "500MB",
+        "temp_directory": "",
+    }
+    with tempfile.TemporaryDirectory(prefix="likelier-") as folder:
+        path = Path(folder, "table")
+        with duckdb.connect(config=config) as duck:
+            duck.execute("SET allowed_paths = [?]", [str(path)])
+            duck.execute("SET enable_external_access = false; SET TimeZone = 'UTC'")
+            duck.execute("SET enable_progress_bar = false")
+            yield duck, path
+
+
+def _separator(text: Iterable[str]) -> str:
+    if not (sample := [line.rstrip("\r\n") for line in islice(text, 200) if line.strip()]):
+        return ","
+    with _duckdb() as (duck, path):
+        path.write_text("\n".join(sample)[:BLOCK] + "\n", "utf-8")
+        return str(duck.execute(_SNIFF, [str(path)]).fetchall()[0][0])
+
+
+def _csv(source: Source, text: Iterable[str], separator: str) -> Iterator[Sequence[str]]:
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    if len(separator) != 1 or separator in '"\r\n':
+        raise UnclearError("The separator must be one character, or tab", "separator")
+    csv.field_size_limit(MAX_LINE)
+    # Strict, or a quote that is never closed would swallow the rest of the file unnoticed.
+    rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    read = 0
+    try:
+        for row in rows:
+            read += 1
+            yield row
+    except csv.Error as error:
+        raise MalformedError(
+            f"{source.name}, row {read + 1}: its quotes do not pair up ({error})"
+        ) from None
+
+
+def _json(source: Source, text: IO[str], wanted: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Records need not agree on their fields, so those are gathered first."""
+    names: dict[str, None] = {}
+    missing = set(map(fold, wanted))
+    for number, record in enumerate(_records(source, text)):
+        if not record.keys() <= names.keys():
+            names |= dict.fromkeys(record)
+            missing -= set(map(fold, record))
+        if len(names) > MAX_COLUMNS or (number >= 1000 and not missing):
+            break
+    yield list(names)
+    for record in _records(source, text):
+        yield [_text(record.get(name)) for name in names]
+
+
+def _records(source: Source, text: IO[str]) -> Iterator[dict[str, Any]]:
+    text.seek(0)
+    place = source.name
+    try:
+        if text.read(1000).lstrip("\ufeff \t\r\n").startswith("["):
+            if source.size > MAX_JSON_ARRAY:
+                raise TooLargeError(f"{place} is too large for one array; save it as JSON Lines")
+            text.seek(0)
+            whole = text.read().removeprefix("\ufeff")
+            yield from map(_flat, msgspec.json.decode(whole, type=list[dict[str, Any]]))
+            return
+        decode = msgspec.json.Decoder(dict[str, Any]).decode
+        for number, line in enumerate(lines(source, text), 1):
+            place = f"{source.name}, row {number}"
+            yield _flat(decode(line)) if line.strip() else {}
+    except msgspec.DecodeError as error:
+        raise MalformedError(f"{place}: {error}") from None
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """A nested field is named by its path: user.id."""
+    for name in [name for name, value in record.items() if isinstance(value, dict)]:
+        record |= {f"{name}.{inner}": value for inner, value in _flat(record.pop(name)).items()}
+    return record
+
+
+def _parquet(table: duckdb.DuckDBPyRelation, wanted: Sequence[str]) -> Iterator[Sequence[str]]:
+    yield table.columns
+    used = set(map(fold, wanted))
+    cells = (
+        f"coalesce(#{place}::VARCHAR, '')" if not used or fold(name) in used else "''"
+        for place, name in enumerate(table.columns, 1)
+    )
+    as_text = table.select(", ".join(cells))
+    while rows := as_text.fetchmany(10_000):
+        yield from rows
+
+
+def _workbook(source: Source, sheet: str | None, wanted: Sequence[str]) -> Grid:
+    if source.size > MAX_WORKBOOK:
+        raise TooLargeError(f"{source.name} is over 1 GiB unpacked; save the sheet as CSV")
+    with source.open() as file:
+        book = CalamineWorkbook.from_filelike(file)
+    names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
+    if not names:
+        raise UnclearError(
+            f"{source.name} has no sheet {sheet!r}, only {listed(book.sheet_names)}", "sheet"
+        )
+    if len(names) > 1:
+        tops = {name: list(islice(_sheet(book, name), 100)) for name in names}
+        used = set(map(fold, wanted))
+        filled = [name for name in names if any(map(any, tops[name]))] or names[:1]
+        names = [n for n in filled if any(used <= set(map(fold, row)) for row in tops[n])]
+        if wanted and len(names) > 1:
+            raise UnclearError(
+                f"In {source.name}, the sheets {listed(names)} all have these columns. "
+                "Choose one with --sheet, and add others with --append",
+                "sheet",
+            )
+        names = names or filled
+    return Grid(_sheet(book, names[0]), sheet=names[0])
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> Iterator[Sequence[str]]:
+    sheet = book.get_sheet_by_name(name)
+    for row in sheet.iter_rows(preserve_errors=True) if sheet.start else ():
+        yield list(map(_text, row))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return "" if value is None else str(value)

@@ -1,0 +1,66 @@
+"""What an import did, or would do."""
+
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from likelier.decisions.documents import Excluded, Results
+from likelier.stats.wording import count
+from likelier.store import Database
+
+Outcome = Literal["imported", "unchanged", "rehearsed"]
+Counted = dict[str, dict[str, tuple[int, int]]]  # (successes, trials), by metric and variant
+
+
+class Summary(msgspec.Struct, frozen=True):
+    experiment: str
+    outcome: Outcome
+    batch: str | None = None
+    replaced: list[str] = []  # the batches that were voided
+    files: list[str] = []
+    rows: int = 0  # those that were used
+    repeats: int = 0  # of those, further rows of one unit
+    skipped: dict[str, int] = {}  # other rows, by reason
+    notes: list[str] = []
+    # Of the whole experiment or, in a dry run, of these files alone.
+    counted: Counted = {}
+    excluded: Excluded = Excluded()
+    results: Results | None = None
+
+    def sentences(self) -> list[str]:
+        if self.outcome == "unchanged":
+            return [*self.notes, "Nothing changed."]
+        read = f"{count(self.rows, 'row')} from {', '.join(self.files[:5])}"
+        read += f" and {len(self.files) - 5} more" * (len(self.files) > 5)
+        if self.outcome == "rehearsed":
+            said = [f"Would import {read}. This was a dry run, and nothing was written."]
+        else:
+            said = [f"Imported {read} into {self.experiment}, as batch {self.batch}."]
+        if self.replaced:
+            said.append(f"It replaces batch {', '.join(self.replaced)}.")
+        if self.skipped:
+            reasons = ", ".join(f"{rows:,} {why}" for why, rows in self.skipped.items())
+            said.append(f"Skipped {count(sum(self.skipped.values()), 'row')}: {reasons}.")
+        if self.repeats:
+            said.append(f"Each unit counts once, though {count(self.repeats, 'row')} repeated one.")
+        if units := self.excluded.conflicted:
+            said.append(f"Conflicted: {count(units, 'unit')} in two variants, counted in neither.")
+        if events := self.excluded.outside_period:
+            said.append(f"Not counted: {count(events, 'event')} outside the experiment's period.")
+        return said + self.notes
+
+
+def with_results(database: Database, summary: Summary) -> Summary:
+    """Takes a look, and adds what it found."""
+    from likelier.decisions import latest, looks  # a dry run never waits for SciPy to load
+
+    looks.look_now(database, summary.experiment)
+    results = latest.results_of(database, summary.experiment)
+    counted = {
+        metric.key: {
+            variant.key: (variant.successes, variant.trials) for variant in metric.variants
+        }
+        for metric in results.metrics
+    }
+    return replace(summary, counted=counted, excluded=results.excluded, results=results)

@@ -1,0 +1,88 @@
+"""Rows that add up other rows, and so would count their trials twice."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from likelier.files.cells import fold, shown
+from likelier.files.options import UnclearError
+
+_LABEL = re.compile(
+    r"(?:(?:grand|sub)[ -]?)?totals?(?: ?[:(].*| général| general)?|.* total"
+    r"|(?:sum|summe|gesamt(?:ergebnis|summe)?|insgesamt|totale|totaal|suma|somme|итого|合計|合计"
+    r"|all(?: variants| groups| users)?|overall|combined|average):?"
+)
+_ENOUGH_DAYS = 5
+
+
+class Total(NamedTuple):
+    row: int
+    variant: str  # folded
+    time: int | None
+    successes: int
+    trials: int
+    labelled: bool  # some cell calls it a total
+
+
+def is_label(cell: str) -> bool:
+    return bool(_LABEL.fullmatch(fold(cell[:100])))
+
+
+def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str]) -> None:
+    """Finds them by arithmetic, whatever the language. `real` are variants named as such."""
+    variants = _by_variant(rows)
+    for group in (rows, *variants.values()):
+        sums = sum(row.successes for row in group), sum(row.trials for row in group)
+        for row in group:
+            if not row.trials or (2 * row.successes, 2 * row.trials) != sums:
+                continue
+            alone = len(variants[row.variant]) == 1 and row.variant not in real
+            if (row.labelled and len(group) > 1) or (alone and len(group) > 2):
+                raise UnclearError(
+                    f"{file}, row {row.row} is the sum of other rows: a totals row. Leave it out "
+                    f"with --skip-row {row.row}"
+                    + (
+                        f" or, if {shown(row.variant)} is a variant, give each its --weight" * alone
+                    ),
+                    "skip_row",
+                )
+
+
+def refuse_running_totals(file: str, rows: Sequence[Total]) -> None:
+    if rows and all(map(_accumulates, _by_variant(rows).values())):
+        raise UnclearError(
+            f"In {file}, every variant's numbers only grow from row to row, like running totals. "
+            "If they are, give --cumulative with --time; if each row stands alone, --no-cumulative",
+            "cumulative",
+        )
+
+
+def refuse_repeated_times(file: str, rows: Sequence[Total]) -> None:
+    """Of running totals, one stands for each time, so rows for segments would be lost."""
+    seen: dict[tuple[str, int | None], Total] = {}
+    for row in rows:
+        first = seen.setdefault((row.variant, row.time), row)
+        if (first.successes, first.trials) != (row.successes, row.trials):
+            raise UnclearError(
+                f"{file}, rows {first.row} and {row.row} are different running totals for one "
+                f"variant and time. Leave one out, as in --skip-row {first.row}",
+                "skip_row",
+            )
+
+
+def _accumulates(rows: list[Total]) -> bool:
+    rows = sorted(rows, key=lambda row: row.time or 0)
+    return (
+        len(rows) >= _ENOUGH_DAYS
+        and all(a.trials <= b.trials and a.successes <= b.successes for a, b in pairwise(rows))
+        and rows[-1].trials > 2 * rows[0].trials
+    )
+
+
+def _by_variant(rows: Sequence[Total]) -> dict[str, list[Total]]:
+    variants = defaultdict(list)
+    for row in rows:
+        variants[row.variant].append(row)
+    return variants

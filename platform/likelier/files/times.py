@@ -1,0 +1,137 @@
+"""Dates and times as people spell them. The order of day and month is never guessed."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from likelier import clock
+from likelier.files.cells import fold, is_blank, shown
+from likelier.files.options import DateOrder, UnclearError
+from likelier.ingest.admit import MAX_AHEAD
+
+_EARLIEST = clock.to_micros(datetime(1971, 1, 1, tzinfo=UTC))
+_SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
+_MOST_NAMED = 20_000  # dates with a month's name, each of which takes milliseconds to read
+
+_NUMBER = re.compile(r"\d{1,20}([.,]\d+)?", re.ASCII)
+_NUMERIC = re.compile(r"(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
+_WITH_CLOCK = re.compile(
+    r"(?P<day>.*?\S)(?:,? (?:at |um |à )?|t)(?P<hour>\d{1,2}):(?P<rest>\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?|uhr)? ?(?P<utc>z|utc|gmt)? ?(?P<offset>[+-]\d\d(?::?\d\d)?)?"
+)
+_DATES_ONLY = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+
+
+class TimeReader:
+    """Reads one file's times, as microseconds. `column` reads them all, from the top."""
+
+    def __init__(
+        self, order: DateOrder | None, zone: str, column: Callable[[], Iterable[str]]
+    ) -> None:
+        self._order, self._zone, self._column = order, _zone(zone), column
+        self._latest = clock.now_micros() + MAX_AHEAD
+        self._day = lru_cache(_MOST_NAMED)(self._read_day)
+
+    def __call__(self, text: str) -> int:
+        try:
+            moment = datetime.fromisoformat(text) if text[4:5] == "-" else self._read(text)
+        except (ValueError, OverflowError):
+            moment = self._read(text)
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=self._zone)
+        micros = clock.to_micros(moment)
+        if not _EARLIEST <= micros <= self._latest:
+            when = "in the future" if micros > self._latest else "before 1971"
+            raise UnclearError(f"is {shown(text)}, which is {when}")
+        return micros
+
+    def _read(self, text: str) -> datetime:
+        if is_blank(text):
+            raise UnclearError("has no value")
+        word = fold(text[:100])
+        with suppress(ValueError, OverflowError):
+            if _NUMBER.fullmatch(word):
+                return _from_number(word)
+            if timed := _WITH_CLOCK.fullmatch(word):
+                return datetime.combine(self._day(timed["day"]), _time_of_day(timed))
+            return datetime.combine(self._day(word), time())
+        raise UnclearError(f"is {shown(text)}, which is not a date; 2026-03-31 14:05 would be")
+
+    def _read_day(self, word: str) -> date:
+        if numeric := _NUMERIC.fullmatch(word):
+            if len(numeric[1]) == 4:
+                return _in_order(numeric, "ymd")
+            self._order = self._order or self._find_order(numeric)
+            return _in_order(numeric, self._order)
+        # Without a letter it has no month's name, and the library would guess the order.
+        if re.search(r"\d", word) and re.search(r"[^\W\d]", word) and (day := _named(word)):
+            return day
+        raise ValueError
+
+    def _find_order(self, first: re.Match[str]) -> DateOrder:
+        if first[2] == "." and int(first[3]) <= 12:  # nobody puts the month first with dots
+            return "dmy"
+        example = None
+        for text in self._column():
+            if (found := _NUMERIC.match(fold(text))) and len(found[1]) < 4:
+                one, two = int(found[1]), int(found[3])
+                if max(one, two) > 12:
+                    return "dmy" if one > 12 else "mdy"
+                example = example or (one != two and found[0])
+        if example:
+            raise UnclearError(
+                f"has dates such as {shown(example)}, in which day and month cannot be told "
+                "apart. Give --date-order dmy or --date-order mdy",
+                "date_order",
+            )
+        return "dmy"
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UnclearError(
+            f"There is no time zone {shown(name)}; they are named like Europe/Berlin", "timezone"
+        ) from None
+
+
+def _in_order(numeric: re.Match[str], order: DateOrder) -> date:
+    parts = dict(zip(order, numeric.group(1, 3, 4), strict=True))
+    year = int(parts["y"]) + 2000 * (len(parts["y"]) == 2)
+    return date(year, int(parts["m"]), int(parts["d"]))
+
+
+def _named(word: str) -> date | None:
+    import dateparser  # slow to load, and seldom needed
+
+    found = dateparser.parse(word, settings=_DATES_ONLY)
+    # A time of day that was not understood above must not be dropped.
+    return found.date() if found and found.time() == time() and ":" not in word else None
+
+
+def _time_of_day(timed: re.Match[str]) -> time:
+    hour = int(timed["hour"])
+    if timed["half"]:
+        hour = hour % 12 + 12 * (timed["half"] == "p")
+    zone = timed["offset"] or ("Z" if timed["utc"] else "")
+    return time.fromisoformat(f"{hour:02}:{timed['rest']}{zone}")
+
+
+def _from_number(word: str) -> datetime:
+    """Over the years in question, each way to write a time as a number has its own length."""
+    whole, _, fraction = word.replace(",", ".").partition(".")
+    number = float(f"{whole}.{fraction}")
+    match len(whole):
+        case 5:  # a spreadsheet's days
+            return _SERIAL_ZERO + timedelta(seconds=round(number * 86_400))
+        case 8:
+            return datetime.fromisoformat(whole)
+        case 14:
+            return datetime.fromisoformat(f"{whole[:8]}T{whole[8:]}")
+        case 10 | 13 | 16 | 19 as digits:  # from seconds to nanoseconds, since 1970
+            return clock.from_micros(round(number * 10 ** (16 - digits)))
+    raise ValueError

@@ -1,0 +1,74 @@
+"""The process that previews, checks or imports one upload."""
+
+import sys
+import tempfile
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from likelier.errors import LikelierError, UnavailableError
+from likelier.files import form, uploads
+from likelier.files.importing import import_files
+from likelier.files.loading import load
+from likelier.files.preview import preview
+from likelier.files.sources import unpack
+from likelier.settings import Settings
+from likelier.store import Database
+
+_REPORT_EVERY = 0.5  # seconds
+
+
+class Work:
+    def __init__(self, database: Database, upload_id: str) -> None:
+        self._database = database
+        self._upload = uploads.get(database, upload_id)
+        self._over = threading.Event()
+
+    def run(self) -> None:
+        reporter = threading.Thread(target=self._report, daemon=True)
+        reporter.start()
+        try:
+            with tempfile.TemporaryDirectory(prefix="likelier-") as folder:
+                self._work(Path(folder))
+        except LikelierError as error:
+            self._upload = replace(self._upload, refusal=form.refusal(error, self._upload.form))
+        finally:
+            self._over.set()
+            reporter.join()
+        uploads.save(self._database, replace(self._upload, progress=None))
+
+    def _work(self, folder: Path) -> None:
+        database, upload = self._database, self._upload
+        sources = unpack(uploads.write_out(database, upload, folder), uploads.MAX_UNPACKED)
+        if upload.task == "preview" or not upload.preview:
+            self._upload = replace(upload, preview=preview(sources, form.layout(upload.form)))
+            return
+        if upload.preview.exported:
+            key = form.one(upload.form, "experiment")
+            summary = load(database, sources[0], key, upload.owner, self._progress)
+        else:
+            summary = import_files(
+                database,
+                sources,
+                form.options(upload.form),
+                upload.owner,
+                dry_run=upload.task == "check",
+                progress=self._progress,
+            )
+        self._upload = replace(upload, summary=summary)
+
+    def _progress(self, stage: str, done: int, total: int | None) -> None:
+        self._upload = replace(self._upload, progress=(stage, done, total))
+
+    def _report(self) -> None:
+        """Also the sign that this process lives."""
+        while not self._over.wait(_REPORT_EVERY):
+            with suppress(UnavailableError):
+                uploads.save(self._database, self._upload)
+
+
+if __name__ == "__main__":
+    with closing(Database(Settings.from_environment().database_url)) as opened:
+        Work(opened, sys.argv[1]).run()

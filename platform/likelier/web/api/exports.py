@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from flask import Blueprint, Response
+
+from likelier.access.roles import May
+from likelier.files import export
+from likelier.web.context import database
+from likelier.web.guard import requires
+from likelier.web.openapi import documented
+
+blueprint = Blueprint("api_exports", __name__, url_prefix="/api/v1/experiments/<key>/export")
+
+
+@blueprint.get("/<name>")
+@requires(May.READ)
+@documented(also=list(export.MEDIA_TYPES.values()))
+def download(key: str, name: str) -> Response:
+    """Export results, history, events or the whole experiment.
+
+    `name` is results.csv, results.json, history.csv, history.json, events.csv or events.json; or
+    experiment.jsonl, which `likelier load` reads into another installation.
+    """
+    pieces = export.export(database(), key, name)
+    first = next(pieces)  # while a refusal can still set the status
+
+    def stream() -> Iterator[bytes]:
+        yield first
+        yield from pieces
+
+    response = Response(stream(), content_type=export.MEDIA_TYPES[name.rpartition(".")[2]])
+    response.headers.set("Content-Disposition", "attachment", filename=f"{key}-{name}")
+    response.call_on_close(pieces.close)
+    return response
