@@ -136,6 +136,7 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("ends_at", sa.BigInteger(), nullable=True),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("searchable", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_experiments")),

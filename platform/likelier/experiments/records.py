@@ -5,6 +5,7 @@ from collections.abc import Collection
 import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
 
+from likelier import clock
 from likelier.errors import NotFoundError
 from likelier.experiments.model import Experiment, Status
 from likelier.store import Database
@@ -80,6 +81,7 @@ def save(connection: Connection, experiment: Experiment) -> None:
         "revision": experiment.revision,
         "document": msgspec.json.encode(experiment).decode(),
         "status": experiment.status,
+        "ends_at": experiment.ends_at and clock.to_micros(experiment.ends_at),
         "archived": experiment.archived,
         "searchable": f"{experiment.key} {experiment.name} {experiment.hypothesis}".casefold(),
     }

@@ -4,11 +4,12 @@ import logging
 from http import HTTPStatus
 
 import msgspec
-from flask import Flask, Response, render_template, request
+from flask import Flask, Response, render_template
 from werkzeug.exceptions import HTTPException
 
 from likelier import errors
 from likelier.errors import Problem
+from likelier.web.guard import wants_page
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def _http_error(error: HTTPException) -> Response:
 
 def _answer(status: int, detail: str, problems: list[Problem] | None = None) -> Response:
     title = HTTPStatus(status).phrase
-    if request.accept_mimetypes.best == "text/html" and not request.path.startswith("/api/v1/"):
+    if wants_page():
         page = render_template("error.html", status=status, title=title, message=detail)
         return Response(page, status)
     document = ProblemDocument("about:blank", title, status, detail, problems or [])

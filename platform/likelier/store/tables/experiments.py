@@ -12,6 +12,7 @@ experiments = Table(
     Column("document", Text, nullable=False),
     # Copies of the document's fields, for lists to filter by.
     Column("status", Text, nullable=False),
+    Column("ends_at", Moment),
     Column("archived", Boolean, nullable=False),
     Column("searchable", Text, nullable=False),
 )
