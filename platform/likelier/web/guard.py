@@ -128,9 +128,15 @@ def admit_key(key: Caller | None, permission: May, asked: Request) -> Caller:
     return key
 
 
-def _ask_to_sign_in() -> NoReturn:
+def wants_page() -> bool:
+    """Whether a browser is waiting to show the answer to a person."""
     accepts = request.accept_mimetypes
-    if accepts["text/html"] <= accepts["application/json"] or request.path.startswith("/api/v1/"):
+    prefers_html = accepts["text/html"] > accepts["application/json"]
+    return prefers_html and not request.path.startswith("/api/v1/")
+
+
+def _ask_to_sign_in() -> NoReturn:
+    if not wants_page():
         raise unauthorized("Send a key in the header `Authorization: Bearer KEY`, or sign in.")
     back = request.full_path.removesuffix("?") if request.method == "GET" else "/"
     abort(redirect(url_for("signin.sign_in", next=None if back == "/" else back), 303))
