@@ -16,7 +16,7 @@ import msgspec
 from python_calamine import CalamineError, CalamineWorkbook
 
 from likelier.errors import MalformedError, TooLargeError
-from likelier.files.cells import fold, listed
+from likelier.files.cells import fold, listed, loose
 from likelier.files.options import Layout, UnclearError
 from likelier.files.sources import BLOCK, Source
 
@@ -52,7 +52,7 @@ def open_grid(source: Source, layout: Layout, wanted: Sequence[str]) -> Iterator
             with _duckdb() as (duck, path):
                 with source.open() as file, path.open("wb") as copy:
                     shutil.copyfileobj(file, copy)
-                yield Grid(_parquet(duck.read_parquet(str(path)), wanted), first_row=0)
+                yield Grid(_parquet(duck, path, wanted), first_row=0)
         else:
             encoding = layout.encoding or _encoding(source)
             with source.open() as file:
@@ -156,11 +156,11 @@ def _csv(source: Source, text: Iterable[str], separator: str) -> Iterator[Sequen
 def _json(source: Source, text: IO[str], wanted: Sequence[str]) -> Iterator[Sequence[str]]:
     """Records need not agree on their fields, so those are gathered first."""
     names: dict[str, None] = {}
-    missing = set(map(fold, wanted))
+    missing = set(map(loose, wanted))
     for number, record in enumerate(_records(source, text)):
         if not record.keys() <= names.keys():
             names |= dict.fromkeys(record)
-            missing -= set(map(fold, record))
+            missing -= set(map(loose, record))
         if len(names) > MAX_COLUMNS or (number >= 1000 and not missing):
             break
     yield list(names)
@@ -194,14 +194,18 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _parquet(table: duckdb.DuckDBPyRelation, wanted: Sequence[str]) -> Iterator[Sequence[str]]:
-    yield table.columns
-    used = set(map(fold, wanted))
-    cells = (
-        f"coalesce(#{place}::VARCHAR, '')" if not used or fold(name) in used else "''"
-        for place, name in enumerate(table.columns, 1)
+def _parquet(
+    duck: duckdb.DuckDBPyConnection, path: Path, wanted: Sequence[str]
+) -> Iterator[Sequence[str]]:
+    described = duck.execute("DESCRIBE FROM read_parquet(?)", [str(path)]).fetchall()
+    names = [name for name, *_ in described]
+    yield names
+    used = set(map(loose, wanted))
+    cells = ", ".join(
+        f"coalesce(#{place}::VARCHAR, '')" if not used or loose(name) in used else "''"
+        for place, name in enumerate(names, 1)
     )
-    as_text = table.select(", ".join(cells))
+    as_text = duck.execute(f"SELECT {cells} FROM read_parquet(?)", [str(path)])
     while rows := as_text.fetchmany(10_000):
         yield from rows
 
@@ -218,9 +222,9 @@ def _workbook(source: Source, sheet: str | None, wanted: Sequence[str]) -> Grid:
         )
     if len(names) > 1:
         tops = {name: list(islice(_sheet(book, name), 100)) for name in names}
-        used = set(map(fold, wanted))
+        used = set(map(loose, wanted))
         filled = [name for name in names if any(map(any, tops[name]))] or names[:1]
-        names = [n for n in filled if any(used <= set(map(fold, row)) for row in tops[n])]
+        names = [n for n in filled if any(used <= set(map(loose, row)) for row in tops[n])]
         if wanted and len(names) > 1:
             raise UnclearError(
                 f"In {source.name}, the sheets {listed(names)} all have these columns. "
@@ -232,7 +236,7 @@ def _workbook(source: Source, sheet: str | None, wanted: Sequence[str]) -> Grid:
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> Iterator[Sequence[str]]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     for row in sheet.iter_rows(preserve_errors=True) if sheet.start else ():
         yield list(map(_text, row))
 

@@ -1,0 +1,318 @@
+"""Files as people save them give the result of a clean one, or say what would settle them."""
+
+import codecs
+import csv
+import gzip
+import io
+import json
+import re
+import unicodedata
+import zipfile
+from datetime import datetime
+
+import duckdb
+import openpyxl
+import pytest
+
+from tests.files.samples import AS_TOTALS, AS_UNITS, TOTAL_COUNTS, TOTALS, UNIT_COUNTS, UNITS
+
+pytestmark = pytest.mark.only("sqlite")
+DRY = "--dry-run"
+
+
+def cells(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+def saved(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def workbook(**sheets):
+    book, packed = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(packed)
+    return packed.getvalue()
+
+
+def records(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def with_line(text, line, at=3):
+    lines = text.splitlines(keepends=True)
+    return "".join([*lines[:at], line, *lines[at:]])
+
+
+def outcomes(yes, no):
+    return UNITS.replace(",1\n", f",{yes}\n").replace(",0\n", f",{no}\n")
+
+
+FORMS = {
+    "Windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 2),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "quotes": lambda text: saved(cells(text), quoting=csv.QUOTE_ALL),
+    "stray spaces": lambda text: text.replace(",", " ,  ").replace("\n", "\xa0\n"),
+    "a byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "Windows-1252": lambda text: text.encode("cp1252"),
+    "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "UTF-16, big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "an accent as its own character": lambda t: t.replace(
+        "é", unicodedata.normalize("NFD", "é"), 1
+    ),
+    "a title": lambda text: f"Results, March\n\nExported by: Ana\n{text}",
+    "a title and semicolons": lambda text: "Results, March\n" + text.replace(",", ";"),
+    "a line naming the separator": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "empty rows": lambda text: with_line(text, "\n  \n,,,\n") + ",,,\n\n",
+    "a repeated header": lambda text: with_line(text, text.splitlines(keepends=True)[0]),
+    "a last separator": lambda text: text.replace("\n", ",\n"),
+    "another order": lambda text: saved(row[::-1] for row in cells(text)),
+    "a header in words": lambda text: saved(
+        [[name.replace("_", " ").title() for name in cells(text)[0]], *cells(text)[1:]]
+    ),
+    "a note over two lines": lambda text: saved([*row, 'a\n"b", c\0'] for row in cells(text)),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "a zip from a Mac": lambda text: zipped({"d/a.csv": text, "__MACOSX/._a.csv": "\0\5"}),
+    "JSON Lines": lambda text: "\n".join(map(json.dumps, records(text))),
+    "a JSON array": lambda text: json.dumps(records(text), indent=2),
+    "Excel": lambda text: workbook(notes=[["About"]], data=[["Title"], [], *cells(text)]),
+    "zipped Excel": lambda text: zipped({"a.xlsx": workbook(data=cells(text))}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_counts_as_the_clean_file(importer, form):
+    assert importer.counts(FORMS[form](UNITS), *AS_UNITS, DRY) == UNIT_COUNTS
+    assert importer.counts(FORMS[form](TOTALS), *AS_TOTALS, "--time", "day", DRY) == TOTAL_COUNTS
+
+
+def times_in(importer):
+    events = json.loads(importer.cli("export", "test", "events", "--format", "json").stdout)
+    return {event["unit"]: event["time"] for event in events}
+
+
+CLEAN_TIMES = {row[0]: f"{row[2].replace(' ', 'T')}Z" for row in cells(UNITS)[1:]}
+
+
+def test_excel_cells_keep_their_types(importer):
+    header, *rows = cells(UNITS)
+    typed = [
+        [u if u == "007" else int(u), v, datetime.fromisoformat(t), c == "1"] for u, v, t, c in rows
+    ]
+    assert importer.counts(workbook(data=[header, *typed]), *AS_UNITS) == UNIT_COUNTS
+    assert times_in(importer) == CLEAN_TIMES
+
+
+def test_parquet_is_read_whatever_its_name(importer, tmp_path):
+    typed = "user_id, variant, (time || 'Z')::TIMESTAMPTZ AS time, converted::BOOLEAN AS converted"
+    table = duckdb.read_csv(str(importer.file(UNITS)), all_varchar=True).select(typed)
+    table.write_parquet(str(tmp_path / "a.parquet"))
+    odd = importer.file((tmp_path / "a.parquet").read_bytes(), "[a]*'.parquet")
+    assert importer.counts(odd, *AS_UNITS) == UNIT_COUNTS
+    assert times_in(importer) == CLEAN_TIMES
+
+
+def test_json_fields_may_be_nested_or_come_late(importer):
+    rows = [{"user": {"id": n}, "variant": n % 2} for n in range(1200)]
+    rows[-1]["bought"] = True
+    options = "--unit", "user.id", "--outcome", "bought", "--blank", "no", DRY
+    lines = "\n".join(map(json.dumps, rows))
+    assert importer.counts(lines, *options) == {"0": (0, 600), "1": (1, 600)}
+
+
+def test_a_windows_accent_is_found_far_into_a_file(importer):
+    text = "variant,converted,note\n" + f"control,1,{'x' * 2000}\n" * 600 + "généré,0,\n"
+    counts = importer.counts(text.encode("cp1252"), "--outcome", "converted", DRY)
+    assert counts == {"control": (600, 600), "généré": (0, 1)}
+
+
+def test_another_encoding_can_be_named(importer):
+    content = UNITS.replace("généré", "новый").encode("cp1251")
+    assert "--encoding" in " ".join(importer.summary(content, *AS_UNITS, DRY)["notes"])
+    assert "новый" in importer.counts(content, *AS_UNITS, "--encoding", "cp1251", DRY)
+
+
+@pytest.mark.parametrize(
+    "words", ["yes/no", "TRUE/False", "Y/n", "1.0/0.0", "1e0/0e0", "WAHR/FALSCH", "\uff11/\uff10"]
+)
+def test_ways_to_say_yes_and_no(importer, words):
+    assert importer.counts(outcomes(*words.split("/")), *AS_UNITS, DRY) == UNIT_COUNTS
+
+
+def test_a_variant_in_another_case_takes_its_commonest_spelling(importer):
+    summary = importer.summary(UNITS.replace("control", "CONTROL", 1), *AS_UNITS, DRY)
+    assert summary["counted"]["converted"]["control"] == [1, 3]
+    assert "'CONTROL' was read as 'control'." in summary["notes"]
+
+
+@pytest.mark.parametrize(
+    ("separator", "orders", "visitors"),
+    [
+        (",", "1,200", "15,000"),
+        ("\t", "1,200", "15,000.00"),
+        (";", "1.200", "15.000"),
+        (";", "1200,0", "15.000,00"),
+        (";", "1\u202f200", "15\xa0000"),
+        (",", "1'200", "1.5E+04"),
+    ],
+)
+def test_ways_to_write_a_count(importer, separator, orders, visitors):
+    rows = cells(TOTALS)
+    rows[1][2:] = orders, visitors
+    assert importer.counts(saved(rows, delimiter=separator), *AS_TOTALS, DRY) == TOTAL_COUNTS
+
+
+GERMAN = "{0.day}. März {0.year}, {0:%H:%M:%S}"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "{0:%d/%m/%Y %H:%M:%S}",
+        "{0.month}/{0.day}/{0:%y %I:%M:%S %p}",
+        "{0.day}.{0:%m.%Y %H:%M:%S}",
+        "{0:%Y/%m/%d %H:%M:%S} UTC",
+        "{0:%d %b %Y %H:%M:%S}",
+        "{0:%B %d, %Y at %H:%M:%S}",
+        GERMAN,
+        "{0:%Y-%m-%dT%H:%M:%S}+00:00",
+        "{1:.0f}",
+        "{1:.0f}000",
+        "{2:.7f}",
+    ],
+)
+def test_ways_to_write_a_time(importer, spelling):
+    rows = cells(UNITS)
+    for row in rows[1:]:
+        moment = datetime.fromisoformat(f"{row[2]}Z")
+        row[2] = spelling.format(moment, moment.timestamp(), moment.timestamp() / 86_400 + 25_569)
+    importer.summary(saved(rows), *AS_UNITS)
+    assert times_in(importer) == CLEAN_TIMES
+
+
+def test_times_without_a_zone_are_in_the_one_given(importer):
+    importer.summary(UNITS, *AS_UNITS, "--timezone", "America/New_York")
+    times = times_in(importer)
+    assert (times["007"], times["12"]) == ("2026-03-02T14:30:00Z", "2026-03-14T04:00:00Z")
+
+
+def test_day_and_month_are_never_guessed(importer):
+    text = re.sub(r"2026-03-\d\d", "03/04/2026", UNITS)
+    refusal = importer.refusal(text, *AS_UNITS, "--skip-invalid")
+    assert all(part in refusal for part in ("row 2", "'time'", "03/04/2026", "--date-order"))
+    importer.summary(text, *AS_UNITS, "--date-order", "dmy")
+    assert times_in(importer)["12"] == "2026-04-03T00:00:00Z"
+
+
+RUNNING = "variant,day,orders,visitors\n" + "".join(
+    f"{variant},2026-03-0{day},{day * 10},{day * 100}\n" for day in range(1, 7) for variant in "AB"
+)
+ROUNDED = UNITS.replace("\n12,", "\n1.23457E+15,")
+GATES = UNITS.replace("control", "gate_30")
+SUMMED = "variant,day,orders,visitors\nA,,5,100\nB,,7,100\nŁącznie,,12,200\n"
+
+# A file, what its refusal names, the option that settles it, and the counts then.
+UNCLEAR_UNITS = {
+    "an amount": (outcomes("$19.90", "0.00"), "row 2: 'converted'", ["--amounts"], UNIT_COUNTS),
+    "other words": (outcomes("won", "lost"), "row 2", ["--yes", "Won"], UNIT_COUNTS),
+    "a blank for no": (outcomes(1, ""), "row 3", ["--blank", "no"], UNIT_COUNTS),
+    "an unknown outcome": (f"{UNITS}9,control,,NaN\n", "row 7", ["--blank", "skip"], UNIT_COUNTS),
+    "a totals row": (f"{UNITS}Total,,,3\n", "row 7", ["--skip-row", 7], UNIT_COUNTS),
+    "no id": (f"{UNITS}NULL,control,,1\n", "row 7: 'user_id'", ["--skip-invalid"], UNIT_COUNTS),
+    "no control": (GATES, "'gate_30'", ["--control", "GATE_30"], {"gate_30": (1, 3)}),
+    "a stray period": (
+        UNITS.replace("12,control", "12,control."),
+        "row 4",
+        ["--rename", "control.=control"],
+        UNIT_COUNTS,
+    ),
+    "two sheets": (
+        workbook(march=cells(UNITS), april=cells(GATES)),
+        "'march', 'april'",
+        ["--sheet", "March"],
+        UNIT_COUNTS,
+    ),
+}
+UNCLEAR_TOTALS = {
+    "a totals row": (f"{TOTALS}Total,,1,2\n", "row 6", ["--skip-variant", "total"], TOTAL_COUNTS),
+    "a sum in any language": (SUMMED, "row 4", ["--skip-row", 4], {"A": (5, 100)}),
+    "a subtotal": (f"{TOTALS}A,Total,1290,16000\n", "row 6", ["--skip-row", 6], TOTAL_COUNTS),
+    "a row of units": (
+        with_line(TOTALS, ",,(n),(n)\n", 1),
+        "row 2",
+        ["--skip-row", 2],
+        TOTAL_COUNTS,
+    ),
+    "a point": (TOTALS.replace("15000", "15.000"), "'15.000'", ["--decimal", ","], TOTAL_COUNTS),
+    "running totals": (RUNNING, "grow", ["--cumulative", "--time", "day"], {"A": (60, 600)}),
+    "growing days": (RUNNING, "grow", ["--no-cumulative"], {"A": (210, 2100)}),
+}
+
+
+@pytest.mark.parametrize(
+    ("options", "case"),
+    [pytest.param(AS_UNITS, case, id=f"units: {name}") for name, case in UNCLEAR_UNITS.items()]
+    + [pytest.param(AS_TOTALS, case, id=f"totals: {n}") for n, case in UNCLEAR_TOTALS.items()],
+)
+def test_what_is_unclear_names_its_place_and_the_option_that_settles_it(importer, options, case):
+    content, place, settling, counts = case
+    refusal = importer.refusal(content, *options)
+    assert place in refusal
+    assert settling[0] in refusal
+    assert importer.counts(content, *options, *settling, DRY).items() >= counts.items()
+
+
+def test_a_variant_that_looks_like_a_sum_is_settled_by_its_weight(importer):
+    weights = "--weight", "A=1", "--weight", "B=1", "--weight", "Łącznie=2"
+    assert importer.counts(SUMMED, *AS_TOTALS, *weights, DRY)["Łącznie"] == (12, 200)
+
+
+BROKEN = {
+    "nothing": (b"", AS_UNITS, "is empty"),
+    "only a header": (UNITS.splitlines()[0], AS_UNITS, "no rows"),
+    "a missing column": (TOTALS, AS_UNITS, "no column 'user_id', only 'variant', 'day'"),
+    "a column twice": (UNITS.replace("time", "variant"), AS_UNITS, "2 columns named 'variant'"),
+    "one variant": (UNITS.replace("généré", "control"), AS_UNITS, "needs two"),
+    "rounded ids": (ROUNDED, AS_UNITS, "row 4: 'user_id' is '1.23457E+15', an id that"),
+    "an open quote": (UNITS.replace("\n12,", '\n"12,'), AS_UNITS, "row 4: its quotes"),
+    "a time to come": (UNITS.replace("2026-03-03", "2926-03-03"), AS_UNITS, "in the future"),
+    "no such day": (UNITS.replace("2026-03-03", "2026-02-30"), AS_UNITS, "row 5: 'time'"),
+    "shifted cells": (TOTALS.replace("15000", "15,000"), AS_TOTALS, "row 2: it has 5 cells"),
+    "a rate": (TOTALS.replace("1200", "0.08"), AS_TOTALS, "row 2: 'orders' is '0.08'"),
+    "a negative count": (TOTALS.replace("1200", "-1"), AS_TOTALS, "whole number"),
+    "an error cell": (TOTALS.replace("1200", "#DIV/0!"), AS_TOTALS, "not a count"),
+    "too many successes": (TOTALS.replace("15000", "15"), AS_TOTALS, "1,200 successes in only 15"),
+    "a cut gzip": (gzip.compress(UNITS.encode())[:-9], AS_UNITS, "Cannot read"),
+    "a cut zip": (zipped({"a.csv": UNITS})[:-30], AS_UNITS, "Cannot read"),
+    "a cut Parquet file": (b"PAR1\0\0\0", AS_UNITS, "Cannot read"),
+    "a false workbook": (zipped({"xl/workbook.xml": "<"}), AS_UNITS, "Cannot read"),
+    "cut JSON": ('{"variant": "A"}\n{"vari', AS_UNITS, "row 2"),
+    "a picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d\x8f\x90\x9d", AS_UNITS, "no table"),
+    "both shapes": (UNITS, (*AS_UNITS, *AS_TOTALS), "--outcome if each row is a unit"),
+    "half the weights": (TOTALS, (*AS_TOTALS, "--weight", "A=1"), "--weight for 'B'"),
+    "a weight of NaN": (TOTALS, (*AS_TOTALS, "--weight", "A=nan"), "weight"),
+    "no such control": (TOTALS, (*AS_TOTALS, "--control", "C"), "variants are 'A', 'B'"),
+}
+
+
+@pytest.mark.parametrize("case", BROKEN)
+def test_a_broken_file_is_refused_with_the_cause_and_leaves_nothing(importer, case):
+    content, options, cause = BROKEN[case]
+    assert cause in importer.refusal(content, *options)
+    assert "no experiment" in importer.cli("results", "test").stderr
