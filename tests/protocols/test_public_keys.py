@@ -4,6 +4,7 @@ import pytest
 
 from likelier import clock
 from likelier.access.keys import create_key
+from likelier.errors import UnavailableError
 from likelier.settings import Settings
 from likelier.web.rate import RateLimit
 from tests.support.api import counts, exposure, totals
@@ -79,6 +80,20 @@ def test_the_requests_own_agent_is_kept_only_from_a_browser(api, post, public_ke
     post(path, public_key, **{"User-Agent": "python-requests/2.32"})
     api.http.post(path, json=EXPOSING[path], headers={"User-Agent": FIREFOX, "Origin": SHOP})
     assert [event.get("user_agent") for event in logged(database)] == [FIREFOX, None, None, None]
+
+
+@on_every_route
+def test_a_passing_fault_asks_for_a_retry_and_names_no_host(
+    post, public_key, database, monkeypatch, path
+):
+    def unreachable():
+        raise UnavailableError("The database is unavailable: db.internal refused")
+
+    monkeypatch.setattr(database, "write", unreachable)
+    answer = post(path, public_key)
+    assert (answer.status_code, answer.headers["Access-Control-Allow-Origin"]) == (503, SHOP)
+    assert answer.headers["Retry-After"]
+    assert "db.internal" not in answer.text
 
 
 def test_a_public_key_can_neither_send_numbers_nor_read_them(post, http, public_key):

@@ -70,6 +70,14 @@ def test_a_conversion_that_was_stamped_first_stays_first(api, send, order):
 
 
 @sqlite_only
+def test_messages_with_their_own_times_of_sending_keep_their_order(api, send):
+    first, later = ((clock.now() - BEHIND + timedelta(seconds=n)).isoformat() for n in (0, 2))
+    exposure = viewed("u1", "B", originalTimestamp=first, sentAt=first)
+    deliver(api, exposure, track("u1", originalTimestamp=first, sentAt=later))
+    assert rates(api.look())["B"] == (1, 1)
+
+
+@sqlite_only
 def test_stamps_from_different_clocks_are_not_compared(api, send):
     send(viewed("u1", "B"), at=60)
     send(track("u1"), at=0, behind=timedelta(0))

@@ -57,7 +57,9 @@ def _people(connection: Connection, catalog: Catalog, events: list[Event]) -> It
     """The facts, old and new, of everyone whom these events name, if any could be out of order."""
     units = {event.unit for event in events} | {event.alias for event in events}
     units.discard(None)
-    known = facts.load(connection, units, catalog.metrics)
+    # Old conversions matter only to a new exposure.
+    metrics = catalog.metrics if any(event.type == "exposure" for event in events) else ()
+    known = facts.load(connection, units, metrics)
     if not known and events[0].batch_id == events[-1].batch_id:
         return ()  # one request has one skew
     for fact in facts.facts_of(events):
@@ -65,7 +67,7 @@ def _people(connection: Connection, catalog: Catalog, events: list[Event]) -> It
     if not identity.has_links(known.values()):
         return known.values()
     people = {identity.owner(unit, known) for unit in units}
-    others = identity.relatives(connection, people, units, known, catalog.metrics)
+    others = identity.relatives(connection, people, units, known, metrics)
     return identity.by_person(people, known | others)
 
 

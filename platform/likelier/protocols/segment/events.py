@@ -25,8 +25,8 @@ class _Viewed(msgspec.Struct, gc=False):
 
 def translate(delivery: Delivery, received: int, sender: str, browser: str | None) -> Submission:
     """Each event keeps its message's index. `browser` is the user agent of last resort."""
-    now, sent_at = clock.from_micros(received), delivery.shared.sent_at
-    skew = now - sent_at if sent_at else None
+    sent_at = _sent_at(delivery)
+    skew = clock.from_micros(received) - sent_at if sent_at else timedelta(0)
     user_agent = _user_agent(delivery.shared) or browser
     events: list[Sent | None] = [None] * len(delivery.messages)
     problems = list(delivery.problems)
@@ -37,7 +37,7 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
         try:
             if event := _event(message, user_agent):
                 event.id = _given(message.message_id)
-                event.time = _time(message, now, skew)
+                event.time = _time(message, skew)
         except InvalidError as error:
             problems += [Problem(each.field, each.message, index) for each in error.problems]
             continue
@@ -53,7 +53,7 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
         received,
         lenient=True,
         id_decides=True,
-        skew=received - clock.to_micros(sent_at or now),
+        skew=skew // timedelta(microseconds=1),
     )
 
 
@@ -110,14 +110,16 @@ def _implied_link(anonymous: Label, user: Label) -> Alias:
     return Alias(id=f"link-{digest}", alias=anonymous, unit=user)
 
 
-def _time(message: Message, now: datetime, skew: timedelta | None) -> datetime | None:
+def _sent_at(delivery: Delivery) -> datetime | None:
+    """One time for the whole request, so that correcting its messages keeps their order."""
+    own = (message.sent_at for message in delivery.messages if message and message.sent_at)
+    return delivery.shared.sent_at or max(own, default=None)
+
+
+def _time(message: Message, skew: timedelta) -> datetime | None:
     stamped = message.timestamp or message.original_timestamp
-    if stamped is None:
-        return None
-    if skew is None and message.sent_at:
-        skew = now - message.sent_at
     try:
-        return stamped + skew if skew else stamped
+        return stamped + skew if stamped else None
     except OverflowError:
         raise InvalidError.at("timestamp", "is thousands of years from sentAt") from None
 
