@@ -56,6 +56,6 @@ if __name__ == "__main__":
     }
     tables.show(
         f"Of {len(series)} series",
-        ["rule", "called", "later called the other way", "ended on the other side", "lapsed"],
+        ["rule", "called", "called both ways", "ended on the other side", "uncalled at the end"],
         [[name, *tally(calls, series)] for name, calls in rules.items()],
     )

@@ -39,11 +39,16 @@ def futile(paths, min_lift, *, goal="increase"):
 
 
 def flagged(paths):
-    """By experiment, look and challenger, with the normal approximation to P(beats control)."""
-    states = paths + 1.0
-    logits, noise = special.digamma(states) @ [1, -1], (1 / (states - 0.5)).sum(axis=-1)
-    scores = (logits[..., 1:] - logits[..., :1]) / np.sqrt(noise[..., 1:] + noise[..., :1])
-    return (scores > special.ndtri(0.95)) & _enough_trials(paths)
+    """By experiment, look and challenger: whether the log odds ratio's 5% quantile is positive.
+
+    The quantile comes from the posterior's first three cumulants, which is quick and close.
+    """
+    z, inverse = special.ndtri(0.95), 1 / (paths + 0.5)
+    means, thirds = special.digamma(paths + 1) @ [1, -1], inverse**2 @ [-1, 1]
+    mean, third = (each[..., 1:] - each[..., :1] for each in (means, thirds))
+    variance = (inverse[:, :, 1:] + inverse[:, :, :1]).sum(axis=-1)
+    quantile = mean - z * np.sqrt(variance) + third / variance * (z**2 - 1) / 6
+    return (quantile > 0) & _enough_trials(paths)
 
 
 def first_units(reached, units):

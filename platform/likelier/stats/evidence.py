@@ -53,7 +53,7 @@ def gain_mixture(
 ) -> Mixture:
     """A real gain against equal rates. It depends on settings alone, never on the counts."""
     sign = 1 if goal == "increase" else -1
-    tuned = []
+    tuned: list[tuple[Floats, Floats]] = []
     if min_lift is not None:
         tuned.append((abs(log_gain(goal, min_lift)) * _NEAR, _log_normal(_NEAR, _FOCUSED_SIGMA)))
     if lift_prior is not None:

@@ -18,9 +18,8 @@ from likelier.stats.posterior import (
 )
 from likelier.stats.results import Interval
 
-_BOUNDS_AND_MEDIAN = np.array([-Z_TAIL, 0, Z_TAIL])
+_BOUNDS_AND_MEDIAN = (-Z_TAIL, 0.0, Z_TAIL)
 _ORDERS = np.array([[2], [3], [4]])
-_LEVELS = special.ndtr(NORMAL_NODES)
 _MEANINGLESS_VARIANCE = 100  # the interval would span seventeen orders of magnitude
 
 
@@ -37,7 +36,7 @@ def raw_lift(control: Beta, challenger: Beta) -> Lift | None:
     if not 0 < variance < _MEANINGLESS_VARIANCE:
         return None
     if abs(third) < 0.3 * variance**1.5 and fourth < 0.2 * variance**2:
-        return _from_logs(*cornish_fisher(mean, variance, third, fourth))
+        return _from_logs(*cornish_fisher(_BOUNDS_AND_MEDIAN, mean, variance, third, fourth))
     grid = math.sqrt(variance) * np.linspace(-5, 5, 11)
     if base[1] <= other[1]:
         return _from_logs(*_log_ratio_quantiles(challenger, control, mean + grid))
@@ -84,7 +83,7 @@ def _log_cumulants(posterior: Beta) -> tuple[float, float, float, float]:
 
 def _log_ratio_quantiles(wide: Beta, narrow: Beta, grid: Floats) -> Floats:
     """For few successes or failures: average the wide CDF over the narrow rate, and invert that."""
-    rates = narrow.quantiles(_LEVELS)
+    rates = np.array(narrow.quantiles(NORMAL_NODES.tolist()))
 
     def scores(log_ratios: Floats) -> Floats:
         limits = np.minimum(np.exp(log_ratios)[:, None] * rates, 1)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from likelier.stats.arguments import MOST_TRIALS
 from likelier.stats.evidence import evidence_needed, gain_mixture, shortfall_mixture
 from likelier.stats.inputs import Rule
 from likelier.stats.measure import Measured
@@ -39,10 +40,8 @@ def units_left(deciding: Measured, running: Sequence[int], rule: Rule) -> int | 
     if rule.min_lift is not None:
         shortfall = shortfall_mixture(goal, rule.min_lift).log_evidence(control, challengers)
         growth = min(growth, _growth_to(_log_futility_needed(rule), shortfall.min(axis=1)))
-    if math.isinf(growth):
-        return None
     units = (max(growth, rule.min_trials / fewest) - 1) * sum(deciding.trials)
-    return math.ceil(float(f"{units:.2g}"))
+    return math.ceil(float(f"{units:.2g}")) if units < MOST_TRIALS else None
 
 
 def _log_futility_needed(rule: Rule) -> float:

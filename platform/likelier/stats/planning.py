@@ -120,7 +120,8 @@ def plan(
 
     def proof(control: Floats, challenger: Floats) -> Floats:
         surplus = evidence(control, challenger) - math.log(needed)
-        return np.minimum(surplus, 3 * flag(control, challenger))  # on about the same scale
+        # A confirmation needs the flag too. The factor puts both on about the same scale.
+        return np.asarray(np.minimum(surplus, 3 * flag(control, challenger)))
 
     def first(shares_reached: Floats, looks: Floats) -> list[float]:
         return [max(float(np.interp(p, shares_reached, looks)), fewest) for p in (0.5, 0.8)]

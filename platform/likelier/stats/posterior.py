@@ -1,6 +1,7 @@
 """One variant's rate: its Beta posterior."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,21 +43,24 @@ class Beta(NamedTuple):
         return Beta(self.beta, self.alpha)
 
     def interval(self) -> Interval:
+        low, high = self.quantiles([-Z_TAIL, Z_TAIL])
+        return low, high
+
+    def quantiles(self, scores: Sequence[float]) -> list[float]:
+        """The rates that stand where these scores do in a standard normal."""
         alpha, beta = self
         if min(self) < _NEARLY_NORMAL:
-            low, high = self.quantiles(np.array([TAIL, 1 - TAIL])).tolist()
-            return low, high
-        # SciPy's inverse takes up to milliseconds on large counts.
-        low, _, high = cornish_fisher(
+            rates: list[float] = special.betaincinv(alpha, beta, special.ndtr(scores)).tolist()
+            return rates
+        # On large counts SciPy's inverse is slow, and in the end fails.
+        logits = cornish_fisher(
+            scores,
             math.log((alpha - 0.5) / (beta - 0.5)),
             1 / (alpha - 0.5) + 1 / (beta - 0.5),
             beta**-2 - alpha**-2,
             2 * (alpha**-3 + beta**-3),
         )
-        return 1 / (1 + math.exp(-low)), 1 / (1 + math.exp(-high))
-
-    def quantiles(self, levels: Floats) -> Floats:
-        return special.betaincinv(self.alpha, self.beta, levels)
+        return [1 / (1 + math.exp(-logit)) for logit in logits]
 
     def log_density(self, logits: Floats) -> Floats:
         """Of the rate's logit, relative to its peak. Written so that large counts do not cancel."""
@@ -68,16 +72,16 @@ class Beta(NamedTuple):
 
 
 def cornish_fisher(
-    mean: float, variance: float, third: float, fourth: float
-) -> tuple[float, float, float]:
-    """The lower bound, median and upper bound of a nearly normal quantity, from its cumulants."""
+    scores: Sequence[float], mean: float, variance: float, third: float, fourth: float
+) -> list[float]:
+    """Quantiles of a nearly normal quantity, from its first four cumulants."""
     skew, kurtosis = third / math.sqrt(variance**3), fourth / variance**2
 
     def quantile(z: float) -> float:
         bend = skew * (z**2 - 1) / 6 + kurtosis * (z**3 - 3 * z) / 24
         return mean + math.sqrt(variance) * (z + bend - skew**2 * (2 * z**3 - 5 * z) / 36)
 
-    return quantile(-Z_TAIL), quantile(0), quantile(Z_TAIL)
+    return [quantile(score) for score in scores]
 
 
 def density(alpha: float, beta: float, points: int = 120) -> tuple[list[float], list[float]]:
