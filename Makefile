@@ -12,7 +12,7 @@ demo: .venv/installed
 	@exec $(BIN)/likelier demo $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

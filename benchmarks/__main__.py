@@ -5,6 +5,6 @@ from importlib import import_module
 
 from benchmarks.table import show
 
-NAMES = ("ingest", "looks", "commands", "pages", "reports", "files", "spam")
+NAMES = ("ingest", "looks", "growth", "commands", "pages", "reports", "files", "spam", "soak")
 
 show(row for name in sys.argv[1:] or NAMES for row in import_module(f"benchmarks.{name}").rows())

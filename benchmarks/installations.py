@@ -28,14 +28,18 @@ def empty_databases(backend: str, number: int) -> Iterator[list[str]]:
             yield [postgres.url(postgres.create_database()) for _ in range(number)]
 
 
-def fill(database: Database, units: int, key: str = "load", days: int = 14) -> int:
-    """A two-variant experiment in which a tenth of the units convert. Returns the events sent."""
+def fill(database: Database, units: int, *, in_order: bool = False) -> int:
+    """A two-variant experiment in which a tenth of the units convert. Returns the events sent.
+
+    Units that arrive `in_order` are stored much faster than random ones.
+    """
+    key, days = "load", 14
     lifecycle.create(database, definition(key), "benchmark")
     intake, sent, size = Intake(database), 0, min(50_000, units // 28)
     for start in range(0, units, size):
         events: list[Sent | None] = []
         for number in range(min(size, units - start)):
-            unit = random_unit()
+            unit = f"{start + number:016x}" if in_order else random_unit()
             events.append(Exposure(experiment=key, variant="AB"[number % 2], unit=unit))
             if random.random() < 0.1:
                 events.append(Conversion(metric="conversion", unit=unit))

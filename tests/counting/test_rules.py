@@ -152,3 +152,13 @@ def test_an_id_claimed_by_two_units_links_to_neither(api):
     assert rates(api.look())["B"] == (1, 1)
     api.send(alias("device", "u2"))
     assert rates(api.look())["B"] == (0, 1)
+
+
+def test_voiding_claims_on_a_shared_id_links_it_to_the_one_left(api):
+    api.create()
+    api.send(exposure("device", "B"), conversion("u3"))
+    claims = [api.send(alias("device", f"u{n}")) for n in range(4)]
+    for claim in claims[:3]:
+        assert rates(api.look())["B"] == (0, 1)
+        api.void(claim)
+    assert rates(api.look())["B"] == (1, 1)

@@ -143,3 +143,11 @@ def test_the_command_takes_a_look(api, cli):
     assert json.loads(cli("results", "checkout", "--json").stdout) == api.results()
     unknown = cli("results", "nope")
     assert (unknown.exit_code, unknown.stderr) == (1, "Error: There is no experiment 'nope'\n")
+
+
+def test_a_stopped_experiment_is_not_told_to_keep_collecting(api):
+    api.create()
+    api.send(counts("A", 100, 1000), counts("B", 124, 1000))
+    assert api.look()["next_step"].startswith("Keep collecting")
+    api.edit(status="stopped")
+    assert "nothing confirmed" in api.results()["next_step"]

@@ -11,8 +11,11 @@ def command(key: str, as_json: bool) -> None:
     from likelier.cli._database import open_database
     from likelier.cli._render import show_result
     from likelier.decisions import latest, looks
+    from likelier.experiments import records
+    from likelier.ingest.batches import void_abandoned
 
     database = open_database(create=False)
+    void_abandoned(database, records.get(database, key).id)  # no scheduler may be running
     looks.look_now(database, key)
     results = latest.results_of(database, key)
     if as_json:

@@ -75,9 +75,10 @@ def mark_repeats(new: Iterable[Fact], known: FactsByUnit, scopes: Mapping[int, S
 
     Only an exposure from `starts_at` on makes others redundant, and once there is one,
     `starts_at` is fixed. A conversion is never redundant: an exposure that arrives late can fall
-    between any two.
+    between any two. An id with two claimants links to none, so a third changes nothing.
     """
     earliest: dict[tuple[str, int, Any, str], int] = {}
+    claimants: dict[str, int] = {}
     standing = [fact for facts in known.values() for fact in facts if not fact.repeat]
     for facts, are_new in ((standing, False), (sorted(new, key=attrgetter("time")), True)):
         for fact in facts:
@@ -86,7 +87,10 @@ def mark_repeats(new: Iterable[Fact], known: FactsByUnit, scopes: Mapping[int, S
             same = fact.unit, fact.kind, fact.experiment_id, fact.name
             is_link = fact.kind != EXPOSED
             time = 0 if is_link else fact.time
-            if time >= earliest.get(same, NEVER):
+            shared = fact.kind == CLAIMED_BY and claimants.get(fact.unit) == 2
+            if shared or time >= earliest.get(same, NEVER):
                 fact.repeat = are_new
             elif is_link or time >= scopes[fact.experiment_id].start:
                 earliest[same] = time
+                if fact.kind == CLAIMED_BY:
+                    claimants[fact.unit] = claimants.get(fact.unit, 0) + 1

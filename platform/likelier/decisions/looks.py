@@ -16,6 +16,7 @@ from likelier.decisions.documents import Point, Results, decode_point, encode
 from likelier.decisions.observe import Observation, observe
 from likelier.errors import UnavailableError
 from likelier.experiments import records
+from likelier.experiments.model import Experiment
 from likelier.stats.results import Peeks, Result
 from likelier.stats.rule import decide
 from likelier.store import Database
@@ -37,7 +38,7 @@ _SETTLED = select(progress.c.experiment_id).where(progress.c.recount == 0, ~_bei
 _CHOSEN = among(results.c.experiment_id, bindparam("ids"))
 _EARLIER = select(*(column for column in results.c if column.name != "document")).where(_CHOSEN)
 _REPLACE: dict[str, Merge] = {c.name: "replace" for c in results.c if not c.primary_key}
-_RESULT_FIELDS = [field.name for field in fields(Result)]
+_RESULT_FIELDS = [field.name for field in fields(Result) if field.name != "next_step"]
 _decode_peeks = msgspec.json.Decoder(Peeks).decode
 
 
@@ -79,10 +80,22 @@ def judge(observation: Observation, earlier: Peeks, now: datetime) -> tuple[Resu
         computed_at=now,
         stale=False,
         **{name: getattr(result, name) for name in _RESULT_FIELDS},
+        next_step=_next_step(result, observation.experiment, now),
         excluded=observation.excluded,
         days_left=_days_left(result, observation),
     )
     return document, peeks
+
+
+def _next_step(result: Result, experiment: Experiment, now: datetime) -> str:
+    """The rule knows counts alone, and would advise collecting more where none can come."""
+    if experiment.status == "draft":
+        return "Start it when the variants are ready. Until then, events are kept and not counted."
+    if not experiment.is_over(now) or result.verdict in ("confirmed", "blocked"):
+        return result.next_step
+    if result.verdict == "futile":
+        return f"Keep {experiment.variants[0].key}, the control."
+    return "It has ended with nothing confirmed. To settle it, run it again with more units."
 
 
 def _days_left(result: Result, observation: Observation) -> float | None:

@@ -77,7 +77,7 @@ def edit(
     lift_prior = past.load(database).lift_prior if may_take_prior else None  # before the lock
     with _editing(database) as connection:
         old = records.load(connection, key)
-        definition = checking.parse_definition(_definition_of(old) | given)
+        definition = checking.parse_definition(definition_of(old) | given)
         checking.check_lifecycle(old, definition)
         if has_counted_data(connection, old):
             checking.check_verdict_keeps_its_shape(old, definition)
@@ -116,7 +116,7 @@ def correct_split(database: Database, key: str, split: Split, actor: str) -> Exp
 
 def clone(database: Database, key: str, fields: Mapping[str, Any], actor: str) -> Experiment:
     """A draft like the original, with no data and a new seed. `fields` must hold its key."""
-    copied = _definition_of(records.get(database, key))
+    copied = definition_of(records.get(database, key))
     for name in ("key", "seed", "starts_at", "ends_at"):
         del copied[name]
     return create(database, {**copied, "status": "draft", **fields}, actor, note=f"Cloned {key}")
@@ -141,7 +141,7 @@ def _editing(database: Database) -> Iterator[Connection]:
         yield connection
 
 
-def _definition_of(experiment: Experiment) -> dict[str, Any]:
+def definition_of(experiment: Experiment) -> dict[str, Any]:
     fields = msgspec.to_builtins(experiment)
     return {name: fields[name] for name in Definition.__struct_fields__}
 

@@ -118,4 +118,7 @@ class Experiment(Definition, frozen=True, kw_only=True):
     def is_live(self, now: datetime) -> bool:
         """Whether an event timed now would be counted."""
         begun = self.starts_at is None or self.starts_at <= now
-        return self.status == "running" and begun and (self.ends_at is None or now <= self.ends_at)
+        return self.status == "running" and begun and not self.is_over(now)
+
+    def is_over(self, now: datetime) -> bool:
+        return self.status == "stopped" or (self.ends_at is not None and self.ends_at < now)

@@ -1,7 +1,6 @@
 """Backing up an installation, and moving it to another database."""
 
 import os
-import sqlite3
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,6 @@ from sqlalchemy.types import NullType
 from likelier.errors import ConflictError, LikelierError
 from likelier.store import Database
 from likelier.store.bulk import insert_rows
-from likelier.store.sqlite import Sqlite
 from likelier.store.tables import all_tables
 from likelier.store.tables.access import keys, people
 from likelier.store.tables.experiments import experiments
@@ -23,8 +21,6 @@ _CHUNK = 10_000
 
 def back_up(database: Database, target: Path) -> None:
     """Writes a complete database file, or nothing. The server can keep running."""
-    if not isinstance(database.dialect, Sqlite):
-        raise LikelierError("This backs up SQLite. For PostgreSQL, use pg_dump.")
     if target.exists():
         raise ConflictError(f"{target} exists already. Choose a new name.")
     try:
@@ -36,9 +32,8 @@ def back_up(database: Database, target: Path) -> None:
         folder_handle = os.open(target.parent, os.O_RDONLY)
         os.fsync(folder_handle)
         os.close(folder_handle)
-    except (OSError, sqlite3.Error) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise LikelierError(f"Cannot write {target}: {cause}") from None
+    except OSError as error:
+        raise LikelierError(f"Cannot write {target}: {error.strerror}") from None
 
 
 def copy(source: Database, target: Database, on_table: Callable[[str, int], object]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Protocol
 
 from sqlalchemy import Column, Connection, Engine
@@ -23,6 +24,8 @@ class Dialect(Protocol):
 
     def migrating(self, connection: Connection) -> AbstractContextManager[None]:
         """Begins a transaction that no other migration runs beside."""
+
+    def back_up(self, target: Path) -> None: ...
 
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         """After rows were inserted with their ids, makes new ids follow on."""

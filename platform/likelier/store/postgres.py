@@ -7,9 +7,11 @@ works behind PgBouncer in transaction mode.
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
 from sqlalchemy import URL, Column, Connection, create_engine, func, select
 
+from likelier.errors import LikelierError
 from likelier.store.dialect import LOCK_WAIT
 
 _LOCKS = 0x4C494B45  # "LIKE": keeps our advisory locks apart from other programs'
@@ -60,6 +62,9 @@ class Postgres:
             f"SELECT pg_advisory_xact_lock({_LOCKS}, {_MIGRATION})"
         )
         yield
+
+    def back_up(self, target: Path) -> None:
+        raise LikelierError("This backs up SQLite. For PostgreSQL, use pg_dump.")
 
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         sequence = func.pg_get_serial_sequence(column.table.name, column.name)

@@ -93,7 +93,10 @@ class Sqlite:
         with self.engine.connect() as source, closing(sqlite3.connect(target)) as copy:
             driver = source.connection.driver_connection
             assert driver
-            driver.backup(copy)
+            try:
+                driver.backup(copy)
+            except sqlite3.Error as error:
+                raise LikelierError(f"The backup failed: {error}") from None
 
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         """SQLite goes on from the highest id by itself."""

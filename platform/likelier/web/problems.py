@@ -36,35 +36,33 @@ class ProblemDocument(msgspec.Struct, omit_defaults=True):
 
 
 def install(app: Flask) -> None:
-    app.register_error_handler(errors.LikelierError, _refusal)
-    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(errors.LikelierError, _answer)
+    app.register_error_handler(HTTPException, _answer)
 
 
 def status_of(error: errors.LikelierError) -> int:
     return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
 
 
-def _refusal(error: errors.LikelierError) -> Response:
+def describe(error: errors.LikelierError | HTTPException) -> tuple[int, str, dict[str, str]]:
+    """The status, the message and the headers to answer with."""
+    if isinstance(error, HTTPException):
+        headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
+        return error.code or 500, error.description or "", headers
     if isinstance(error, errors.UnavailableError):
         # The cause can name the database's host, which is not for whoever holds a public key.
         log.warning("%s", error)
-        response = _answer(503, "The database is busy or unavailable. Try again shortly.")
-        response.headers["Retry-After"] = str(RETRY_AFTER)
-        return response
-    problems = error.problems if isinstance(error, errors.InvalidError) else []
-    return _answer(status_of(error), str(error), problems)
+        message = "The database is busy or unavailable. Try again shortly."
+        return 503, message, {"Retry-After": str(RETRY_AFTER)}
+    return status_of(error), str(error), {}
 
 
-def _http_error(error: HTTPException) -> Response:
-    response = _answer(error.code or 500, error.description or "")
-    response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
-    return response
-
-
-def _answer(status: int, detail: str, problems: list[Problem] | None = None) -> Response:
+def _answer(error: errors.LikelierError | HTTPException) -> Response:
+    status, detail, headers = describe(error)
     title = HTTPStatus(status).phrase
     if wants_page():
         page = render_template("error.html", status=status, title=title, message=detail)
-        return Response(page, status)
-    document = ProblemDocument("about:blank", title, status, detail, problems or [])
-    return Response(msgspec.json.encode(document), status, content_type="application/problem+json")
+        return Response(page, status, headers)
+    problems = error.problems if isinstance(error, errors.InvalidError) else []
+    document = msgspec.json.encode(ProblemDocument("about:blank", title, status, detail, problems))
+    return Response(document, status, headers, content_type="application/problem+json")

@@ -1,0 +1,70 @@
+"""A look and every page, with 10 million events against 100,000; and verify, for each event."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from statistics import median
+
+from flask.testing import FlaskClient
+
+from benchmarks.installations import BACKENDS, empty_databases, fill
+from benchmarks.table import Row
+from likelier.access.keys import create_key
+from likelier.counting.verify import verify
+from likelier.settings import Settings
+from likelier.store import Database
+from likelier.web.app import create_app
+
+SMALL, LARGE = 100_000, int(os.environ.get("BENCH_EVENTS", "10000000"))
+PAGES = ("/", "/experiments/load", "/tracking", "/reports", "/history", "/spam")
+
+
+def rows() -> Iterator[Row]:
+    for backend in BACKENDS:
+        with empty_databases(backend, 2) as urls, ExitStack() as stack:
+            databases = [stack.enter_context(closing(Database.open(url))) for url in urls]
+            for database, events in zip(databases, (SMALL, LARGE), strict=True):
+                fill(database, int(events / 1.1), in_order=True)
+            clients = [_client(database) for database in databases]
+            sizes = f"at {LARGE:,} events"
+            look = _pair(clients, lambda client: client.post("/api/v1/experiments/load/looks"))
+            yield _row(f"{backend}: a look {sizes}", *look)
+            pages = {path: _pair(clients, partial(FlaskClient.get, path=path)) for path in PAGES}
+            worst = max(pages, key=lambda path: pages[path][1] / pages[path][0])
+            yield _row(f"{backend}: the page that slows most ({worst}) {sizes}", *pages[worst])
+        yield _verify(backend)
+
+
+def _client(database: Database) -> FlaskClient:
+    client = create_app(database, Settings()).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {create_key(database, 'admin')}"
+    return client
+
+
+def _pair(clients: list[FlaskClient], request: Callable) -> tuple[float, ...]:
+    def seconds(client: FlaskClient) -> float:
+        start = time.perf_counter()
+        assert request(client).status_code == 200
+        return time.perf_counter() - start
+
+    return tuple(map(median, zip(*([seconds(c) for c in clients] for _ in range(25)), strict=True)))
+
+
+def _row(work: str, small: float, large: float) -> Row:
+    against = f"at {SMALL:,}: {small * 1000:.1f} ms"
+    return Row(work, f"{large * 1000:.1f} ms", against, large / small, at_most=1.5)
+
+
+def _verify(backend: str) -> Row:
+    times = []
+    with empty_databases(backend, 2) as urls:
+        for url, events in zip(urls, (SMALL, 10 * SMALL), strict=True):
+            with closing(Database.open(url)) as database:
+                fill(database, int(events / 1.1))
+                start = time.perf_counter()
+                assert not list(verify(database))
+                times.append(time.perf_counter() - start)
+    work, against = f"{backend}: verify {10 * SMALL:,} events", f"{SMALL:,}: {times[0]:.1f} s"
+    return Row(work, f"{times[1]:.1f} s", against, times[1] / times[0], at_most=15)
