@@ -52,11 +52,15 @@ def test_from_an_idea_to_a_decision(page, server_api, check_accessibility):
     expect(verdict).to_contain_text("challenger leads, but is not confirmed yet")
     expect(page.locator(".plot .main-svg:first-child")).to_have_count(4)
     expect(opened).to_be_focused()
-    expect(opened).to_be_in_viewport()
     expect(page.get_by_text("Successes out of trials")).to_be_visible()
+    opened.scroll_into_view_if_needed()
+    place = opened.bounding_box()
+    server_api.send(counts("kept", 0, 1, "cafe-checkout"))
+    expect(page.get_by_text("100 / 1,001")).to_be_visible()
+    assert opened.bounding_box() == place
     server_api.send(counts("kept", 0, 1, "cafe-checkout"))
     press(page, "Look now")
-    expect(page.get_by_text("100 / 1,001")).to_be_visible()
+    expect(page.get_by_text("100 / 1,002")).to_be_visible()
     expect(page.get_by_role("button", name="Look now")).to_be_focused()
     check_accessibility(page)
 

@@ -24,6 +24,7 @@ def test_what_needs_a_decision_comes_first(api):
     run(api, "futile", (10_000, 100_000), (10_000, 100_000), min_lift=0.2)
     run(api, "flagged", (100, 1000), (124, 1000))
     run(api, "collecting", (50, 1000), (65, 1000))
+    run(api, "ended", (0, 0), (0, 0), ends_at="2020-01-01T00:00:00Z")
     api.create("never-looked-at")
     api.create("draft", status="draft")
     run(api, "stopped", (100, 1000), (200, 1000))
@@ -31,11 +32,12 @@ def test_what_needs_a_decision_comes_first(api):
 
     page = api.http.get("/")
 
-    due, running = ["confirmed", "blocked", "futile"], ["flagged", "never-looked-at", "collecting"]
+    due = ["confirmed", "blocked", "futile", "ended"]
+    running = ["flagged", "never-looked-at", "collecting"]
     assert listed(page) == [*due, *running, "draft", "stopped"]
     for words in (
         "Peeking is safe only under the model's assumptions",
-        "Needs a decision 3",
+        "Needs a decision 4",
         "Confirmed Ship B",
         "B leads, but is not confirmed yet 95.5%",
         "92.4% B +29.6%",

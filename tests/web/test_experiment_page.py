@@ -1,13 +1,18 @@
 import gzip
+import json
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 import likelier
 from likelier import clock
+from likelier.decisions import latest
+from likelier.decisions.documents import Point
 from likelier.experiments import lifecycle
+from likelier.web.pages import _charts
 from tests.support.api import conversion, counts, definition, exposure
 from tests.support.pages import charts_of, text_of
 from tests.support.people import signed_in
@@ -118,6 +123,23 @@ def test_charts_follow_the_looks_and_mark_each_change_of_verdict(api):
     assert [turn["verdict"] for turn in charts["turns"]] == ["flagged", "collecting"]
     assert charts["variants"][1]["course"]["chanceText"] == ["97.0%", "50.0%"]
     assert [sum(variant["daily"]) for variant in charts["variants"]] == [1000, 1000]
+
+
+def test_a_flickering_verdict_does_not_swell_the_page(api, database):
+    shown(api, (10, 200), (20, 200))
+    look = latest.results_of(database, "checkout")
+    flickers = [
+        replace(
+            Point.of(look), computed_at=look.computed_at + timedelta(seconds=n), verdict=verdict
+        )
+        for n, verdict in enumerate(["collecting", "flagged"] * 5000)
+    ]
+
+    charts = json.loads(_charts.data(look, flickers))
+
+    assert len(charts["times"]) <= 350
+    assert charts["times"] == sorted(charts["times"])
+    assert datetime.fromisoformat(charts["times"][-1]) == flickers[-1].computed_at
 
 
 def test_variants_can_change_before_any_data(api):

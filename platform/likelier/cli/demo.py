@@ -1,10 +1,3 @@
-import secrets
-import signal
-import sys
-import threading
-from contextlib import closing
-from tempfile import TemporaryDirectory
-
 import click
 
 from likelier.cli._serving import listening_options, local_url
@@ -19,6 +12,10 @@ def command(host: str, port: int, workers: int) -> None:
 
     Its database is a temporary one, whatever LIKELIER_DATABASE_URL says, and is removed at exit.
     """
+    import signal
+    import sys
+    from tempfile import TemporaryDirectory
+
     # The server takes these over once it runs. Until then they would leave the folder behind.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit(1))
@@ -27,6 +24,10 @@ def command(host: str, port: int, workers: int) -> None:
 
 
 def _serve_demo(database_url: str, host: str, port: int, workers: int) -> None:
+    import secrets
+    import threading
+    from contextlib import closing
+
     from msgspec.structs import replace
 
     from likelier.access.keys import create_key

@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import Literal, NamedTuple, get_args
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, bindparam, case, func, select
 
+from likelier import clock
 from likelier.decisions import latest
 from likelier.decisions.documents import Results
 from likelier.experiments import records
@@ -15,10 +16,13 @@ from likelier.store.tables.looks import results
 
 Group = Literal["due", "running", "draft", "stopped"]  # due: running, and waiting for a person
 
-_DUE = ("confirmed", "blocked", "futile")
+_FINAL = ("confirmed", "blocked", "futile")
+_DUE = (*_FINAL, "ended")
 _ORDER = (*_DUE, "flagged", "collecting", "draft", "stopped")
 _STATE = case(
     (experiments.c.status != "running", experiments.c.status),
+    (results.c.verdict.in_(_FINAL), results.c.verdict),
+    (experiments.c.ends_at < bindparam("now"), "ended"),
     else_=func.coalesce(results.c.verdict, "collecting"),
 )
 _RANK = case({state: rank for rank, state in enumerate(_ORDER)}, value=_STATE).label("rank")
@@ -46,13 +50,14 @@ def page(database: Database, condition: ColumnElement[bool], limit: int, offset:
     first = matching.order_by(_RANK, experiments.c.id.desc()).limit(limit).offset(offset)
     ranked = matching.subquery()
     by_rank = select(ranked.c.rank, func.count()).group_by(ranked.c.rank)
+    now = {"now": clock.now()}
     sizes: Counter[Group] = Counter()
     with database.read() as connection:
-        ranks = {row.id: row.rank for row in connection.execute(first)}
+        ranks = {row.id: row.rank for row in connection.execute(first, now)}
         by_id = {experiment.id: experiment for experiment in records.by_ids(connection, ranks)}
         found = [by_id[experiment_id] for experiment_id in ranks]
         looks = latest.load(connection, found)
-        for rank, size in connection.execute(by_rank):
+        for rank, size in connection.execute(by_rank, now):
             sizes[_group(rank)] += size
     entries = [Entry(_group(ranks[e.id]), e, look) for e, look in zip(found, looks, strict=True)]
     return Overview(entries, {group: sizes[group] for group in get_args(Group)})

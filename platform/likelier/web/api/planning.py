@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from flask import Blueprint, Response
@@ -85,7 +85,7 @@ def make_plan(query: PlanQuery) -> Plan:
     except ValueError:
         raise InvalidError.at("weights", "must be numbers such as 90,10") from None
     history = past.load(database())
-    settings = msgspec.structs.asdict(query) | {
+    settings: dict[str, Any] = msgspec.structs.asdict(query) | {
         "weights": weights or None,
         "win_share": query.win_share or usual_win_share(history),
     }

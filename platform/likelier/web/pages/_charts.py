@@ -16,15 +16,21 @@ from likelier.stats.results import Result
 from likelier.web.pages import _figures
 
 _CURVE = 80  # points
+# A verdict that flickers at the threshold can leave thousands of looks in the history.
+_MOST_LOOKS, _MOST_TURNS = 300, 50
 
 
 def data(result: Result, history: Sequence[Point] = (), days: Days | None = None) -> str:
     days, featured = days or {}, _figures.featured(result)
+    marked = turns(history)[-_MOST_TURNS:]
+    if len(history) > _MOST_LOOKS:
+        spaced = history[:: -(len(history) // _MOST_LOOKS + 1)]
+        history = sorted({*spaced, *marked}, key=lambda point: point.computed_at)
     chart = {
         "threshold": result.threshold,
         "thresholdText": wording.setting(result.threshold),
         "times": [point.computed_at for point in history],
-        "turns": [_turn(point) for point in turns(history)],
+        "turns": [_turn(point) for point in marked],
         "days": list(days),
         "crowded": len(featured) < len(result.variants),
         "variants": [
