@@ -13,6 +13,7 @@ from likelier.counting.recount import recount_all_needed
 from likelier.decisions.looks import look_at_all_due
 from likelier.delivery import courier
 from likelier.errors import UnavailableError
+from likelier.files.uploads import discard_old
 from likelier.ingest.batches import void_abandoned
 from likelier.reports import alerts, entries, publish
 from likelier.settings import Settings
@@ -35,6 +36,7 @@ def jobs(database: Database, settings: Settings) -> list[Job]:
     def upkeep() -> None:
         void_abandoned(database)
         recount_all_needed(database)
+        discard_old(database)
 
     site, hold = entries.site(settings), settings.alert_after
     return [

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,7 +44,7 @@ def index(as_json: bool) -> None:
     if as_json:
         echo_json(found)
     else:
-        click.echo("\n".join(map(_describe, found)) or "There is no destination.")
+        _show_table(found)
 
 
 @command.command()
@@ -112,27 +112,33 @@ def test(destination_id: int) -> None:
 def deliveries(as_json: bool) -> None:
     """List the latest deliveries, with the cause of each failure."""
     from likelier.cli._database import open_database
+    from likelier.cli._table import show_table
     from likelier.delivery import outbox
 
     found = outbox.latest(open_database(create=False))
     if as_json:
         echo_json(found)
         return
-    for each in found:
-        cause = f" ({each.error})" if each.error else ""
-        when = f"{each.created_at:%Y-%m-%d %H:%M}Z"
-        click.echo(f"{when}  {each.status:7}  {each.destination}: {each.subject}{cause}")
+    rows = (
+        [f"{d.created_at:%Y-%m-%d %H:%M}", d.destination, d.subject, d.status, d.error or ""]
+        for d in found
+    )
+    show_table(["queued (UTC)", "to", "message", "status", "cause"], rows)
 
 
 def _show(destination: "Destination", as_json: bool) -> None:
     if as_json:
         echo_json(destination)
     else:
-        click.echo(_describe(destination))
+        _show_table([destination])
 
 
-def _describe(destination: "Destination") -> str:
-    takes = ", ".join(news for news in ("reports", "alerts", "flags") if getattr(destination, news))
-    state = f"takes {takes or 'nothing'}" if destination.enabled else "switched off"
-    failing = f". Failing: {destination.error}" if destination.error else ""
-    return f"{destination.id}  {destination.name} ({destination.service}): {state}{failing}"
+def _show_table(destinations: Sequence["Destination"]) -> None:
+    from likelier.cli._table import show_table
+
+    rows = []
+    for each in destinations:
+        takes = ", ".join(news for news in ("reports", "alerts", "flags") if getattr(each, news))
+        state = "on" if each.enabled else "off"
+        rows.append([str(each.id), each.name, each.service, takes, state, each.error or ""])
+    show_table(["id", "name", "service", "takes", "state", "latest failure"], rows)

@@ -90,6 +90,7 @@ def edit(database: Database, destination_id: int, fields: Mapping[str, Any]) -> 
         url, secret = connection.execute(select(*destinations.c["url", "secret"]).where(this)).one()
     if moved := "url" in values or "secret" in values:
         values |= _address(kind, values.get("url", url).strip(), values.get("secret", secret))
+        values["error"] = None
     with database.write() as connection:
         if values:
             connection.execute(update(destinations).where(this).values(values))
@@ -158,4 +159,6 @@ def _address(kind: Kind, url: str, secret: str | None) -> dict[str, str | None]:
     if (service := service_at(url)) is None:
         examples = "mailtos://user:password@example.com or slack://TokenA/TokenB/TokenC"
         raise InvalidError.at("url", f"is not a URL that Apprise knows, such as {examples}")
+    if getattr(service, "invalid_targets", None):
+        raise InvalidError.at("url", "names a recipient that is not valid")
     return {"url": url, "secret": None, "service": str(service.service_name)}

@@ -18,6 +18,7 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
     html: str
     # For chat, in Markdown: as many paragraphs as the service has room for, and then the footer.
     paragraphs: list[str]
+    left_out: int = 0  # further paragraphs, for which no service has room
     footer: str = ""
 
     def packed(self) -> str:

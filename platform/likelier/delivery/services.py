@@ -84,7 +84,8 @@ def _chat(message: Message, service: NotifyBase) -> str:
     for paragraph in message.paragraphs:
         room -= len(paragraph) + 2
         if kept and room < 0:
-            kept.append(f"And {len(message.paragraphs) - len(kept):,} more.")
             break
         kept.append(paragraph)
+    if more := len(message.paragraphs) - len(kept) + message.left_out:
+        kept.append(f"And {more:,} more.")
     return "\n\n".join([*kept, message.footer]).strip()

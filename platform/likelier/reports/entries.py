@@ -66,11 +66,13 @@ def compared(entry: Entry, before: Entry | None) -> Entry:
     if standing(before) != standing(entry):
         changes.append(f"The verdict was {standing(before)}, and is now {standing(entry)}.")
     if more := entry.units - before.units:
-        changes.append(f"{wording.count(abs(more), 'unit')} {'more' if more > 0 else 'fewer'}.")
+        changes.append(f"{wording.count(abs(more), 'more unit' if more > 0 else 'fewer unit')}.")
     then = {variant.key: variant.p_beats_control for variant in before.variants}
     best = front_runner(entry)
-    if best.p_beats_control is not None and (earlier := then.get(best.key)) is not None:
-        was, now = (wording.percent(p, entry.threshold) for p in (earlier, best.p_beats_control))
+    earlier, latest = then.get(best.key), best.p_beats_control
+    # A blocked experiment's figures say nothing of its variants.
+    if earlier is not None and latest is not None and before.units and entry.verdict != "blocked":
+        was, now = (wording.percent(chance, entry.threshold) for chance in (earlier, latest))
         if was != now:
             control = entry.variants[0].key
             changes.append(f"The chance for {best.key} to beat {control} went from {was} to {now}.")

@@ -6,6 +6,8 @@ from likelier.reports import entries, render
 from likelier.reports.claims import Claim
 from likelier.reports.model import Alert, AlertKind, Entry, Report
 
+_MOST_IN_CHAT = 30  # experiments
+
 
 def alert(claim: Claim, entry: Entry) -> Alert:
     assert claim.verdict != "collecting"
@@ -51,14 +53,15 @@ def of_alert(alert: Alert) -> Message:
 
 
 def of_report(report: Report, html: str) -> Message:
-    chat = render.chat()
+    chat, first = render.chat(), report.experiments[:_MOST_IN_CHAT]
     return Message(
         type="report.created",
         topic=report_topic(report.id or ""),
         payload=payload("report.created", report),
         subject=f"{report.title}: {report.summary}",
         html=html,
-        paragraphs=[str(chat.report(report)), *(str(chat.entry(e)) for e in report.experiments)],
+        paragraphs=[str(chat.report(report)), *(str(chat.entry(e)) for e in first)],
+        left_out=len(report.experiments) - len(first),
         footer=str(chat.footer(report.warning, "Open the whole report", report.url)),
     )
 

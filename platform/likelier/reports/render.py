@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import groupby
 from typing import Any
@@ -68,6 +68,7 @@ def moment(at: datetime, timezone: str = "UTC") -> str:
 def _environment(escape: Callable[[str], str] | None) -> Environment:
     """Whatever a template prints is escaped: by this function, or else as HTML."""
 
+    @lru_cache(maxsize=4096, typed=True)  # most sentences and figures come many times
     def finalize(value: object) -> object:
         return value if isinstance(value, Markup) or not escape else Markup(escape(str(value)))
 
@@ -108,7 +109,7 @@ def _cells(entry: Entry, variant: Figures) -> dict[str, str]:
 
 
 def _points(loss: float) -> str:
-    return f"{100 * loss:.3f} pts" if loss >= 5e-6 else "under 0.001 pts"
+    return f"{100 * loss:.3f} pp" if loss >= 1e-5 else "<0.001 pp"
 
 
 def _bars(entry: Entry) -> dict[str, tuple[int, int, int, int]]:

@@ -1,0 +1,3 @@
+from tests.support.reporting import mail, receiver
+
+__all__ = ["mail", "receiver"]
