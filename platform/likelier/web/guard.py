@@ -147,8 +147,9 @@ def unauthorized(message: str) -> Unauthorized:
 
 
 def _check_csrf() -> None:
+    token = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token")
     try:
-        validate_csrf(request.headers.get("X-CSRF-Token") or request.form.get("csrf_token"))
+        validate_csrf(token)  # type: ignore[no-untyped-call]
     except ValidationError:
         raise Forbidden(
             "The CSRF token is missing or out of date. Go back, reload the page and try again."

@@ -7,7 +7,8 @@ from likelier.access import links, people
 from likelier.access.links import Purpose
 from likelier.access.roles import May
 from likelier.errors import ConflictError
-from likelier.web.context import database, settings
+from likelier.web.address import public_root
+from likelier.web.context import database
 from likelier.web.forms import keeping_input, render_form
 from likelier.web.guard import caller, requires
 
@@ -80,5 +81,5 @@ def _show_link(purpose: Purpose, token: str) -> str:
         "access/link.html",
         purpose=purpose,
         link=links.find(database(), purpose, token),
-        url=links.url(settings().public_url or request.root_url, purpose, token),
+        url=links.url(public_root(), purpose, token),
     )
