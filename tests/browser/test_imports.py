@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.only("sqlite")
 
 FILE = "March test\n\nUser ID;Group;Day;Bought;<b>Returned</b>\n" + "".join(
-    f"{n:03};gate_{30 + n % 2 * 10};0{n % 5 + 1}/04/2026;{'yes' if n % 4 == 1 else 'no'};{n % 3 % 2}\n"
+    f"{n:03};gate_{30 + n % 2 * 10};0{n % 5 + 1}/04/2026;{n % 4 == 1};{n % 3 % 2}\n"
     for n in range(400)
 )
 

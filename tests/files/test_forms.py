@@ -236,6 +236,12 @@ UNCLEAR_UNITS = {
     "a totals row": (f"{UNITS}Total,,,3\n", "row 7", ["--skip-row", 7], UNIT_COUNTS),
     "no id": (f"{UNITS}NULL,control,,1\n", "row 7: 'user_id'", ["--skip-invalid"], UNIT_COUNTS),
     "no control": (GATES, "'gate_30'", ["--control", "GATE_30"], {"gate_30": (1, 3)}),
+    "a short year first": (
+        UNITS.replace("2026-03-", "26/03/"),
+        "year may come first",
+        ["--date-order", "ymd"],
+        UNIT_COUNTS,
+    ),
     "a stray period": (
         UNITS.replace("12,control", "12,control."),
         "row 4",
@@ -290,6 +296,11 @@ BROKEN = {
     "a column twice": (UNITS.replace("time", "variant"), AS_UNITS, "2 columns named 'variant'"),
     "one variant": (UNITS.replace("généré", "control"), AS_UNITS, "needs two"),
     "rounded ids": (ROUNDED, AS_UNITS, "row 4: 'user_id' is '1.23457E+15', an id that"),
+    "ids too long for Excel": (
+        workbook(data=[*cells(UNITS), [1234567890123450, "control", "2026-03-03", 1]]),
+        AS_UNITS,
+        "row 7: 'user_id' is '1.234567890123450e+15'",
+    ),
     "an open quote": (UNITS.replace("\n12,", '\n"12,'), AS_UNITS, "row 4: its quotes"),
     "a time to come": (UNITS.replace("2026-03-03", "2926-03-03"), AS_UNITS, "in the future"),
     "no such day": (UNITS.replace("2026-03-03", "2026-02-30"), AS_UNITS, "row 5: 'time'"),

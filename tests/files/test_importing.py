@@ -111,6 +111,12 @@ def test_no_file_counts_twice_among_others(importer):
     assert counts == TOTAL_COUNTS | {"B": (1400, 16100)}
 
 
+def test_totals_that_overlap_are_pointed_out(importer):
+    importer.summary(TOTALS, *AS_TOTALS, "--time", "day")
+    longer = f"{TOTALS}A,2026-03-15,1,10\n", *AS_TOTALS, "--time", "day", "--append"
+    assert "4 rows had the variant, time and numbers of an earlier" in importer.run(*longer).stdout
+
+
 @only_sqlite
 def test_appended_rows_without_ids_or_times_are_new_units_at_one_time(importer, database, travel):
     importer.summary(units(10), "--outcome", "converted")
@@ -186,12 +192,14 @@ def test_a_failed_replacement_leaves_the_earlier_data(import_units, importer):
     importer.verify()
 
 
-def test_a_replacement_cut_short_after_its_last_row_is_completed(import_units, importer):
+def test_a_replacement_cut_short_after_its_last_row_is_completed(import_units, importer, api):
     import_units(units(30))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "void", lambda *_: interrupt())
         with pytest.raises(KeyboardInterrupt):
             import_units(units(10).replace("B", "C"), mode="replace")
+    assert rates(api.look("test")) == {"A": (3, 15), "B": (3, 15)}
+    assert api.http.get("/experiments/test").status_code == 200
     assert rates(importer.results()) == {"A": (1, 5), "C": (1, 5)}
     importer.verify()
 

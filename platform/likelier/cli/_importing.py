@@ -1,5 +1,6 @@
 """What `import` and `load` show: progress while they work, and then a summary."""
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ _QUIET_FOR = 1  # second, within which a quick import shows no bar
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """On standard error. Where that is no terminal, each stage is one line."""
+    gc.set_threshold(50_000)  # rows hold no cycles, and looking for some takes a sixth of the time
     console, started, said = Console(stderr=True), time.monotonic(), set()
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import isclose
-from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -11,7 +10,8 @@ from msgspec.structs import asdict, replace
 from likelier import clock
 from likelier.errors import ConflictError
 from likelier.experiments.checking import parse_definition
-from likelier.experiments.model import Definition, Experiment, Metric, Variant
+from likelier.experiments.lifecycle import definition_of
+from likelier.experiments.model import Experiment, Metric, Variant
 from likelier.files import variants
 from likelier.files.cells import fold, listed, loose, shown
 from likelier.files.dataset import Dataset
@@ -57,11 +57,6 @@ def fit(dataset: Dataset, options: Options, existing: Experiment | None, *, keep
     return Fit(experiment, keys, dataset.metrics, notes)
 
 
-def fields_of(experiment: Experiment) -> dict[str, Any]:
-    fields = msgspec.to_builtins(experiment)
-    return {name: fields[name] for name in Definition.__struct_fields__}
-
-
 def check_settings(options: Options, existing: Experiment) -> None:
     if option := differing_setting(options, existing):
         way = "give --replace with all its files" if existing.imported else "edit it on its page"
@@ -101,7 +96,7 @@ def _shaped(
     earlier = {metric.key: metric for metric in old.metrics} if old else {}
     metrics = [earlier.get(key, Metric(key)) for key in columns]
     metrics[0] = replace(metrics[0], goal=options.goal or metrics[0].goal, guardrail=False)
-    fields = fields_of(old) if old else {"key": options.experiment, "status": "stopped"}
+    fields = definition_of(old) if old else {"key": options.experiment, "status": "stopped"}
     fields["variants"] = msgspec.to_builtins([Variant(key, weights.get(key, 1)) for key in ordered])
     fields["metrics"] = msgspec.to_builtins(metrics)
     definition = asdict(parse_definition(fields))

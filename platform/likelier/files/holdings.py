@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection, exists, select
 
@@ -79,6 +80,15 @@ class Holdings:
                 "mode",
             )
         return new
+
+    def counts(self, connection: Connection) -> list[tuple[Any, ...]]:
+        """Each (variant, time, successes, failures) that it holds."""
+        if not self.experiment or self.kind != "counts_events":
+            return []
+        log = live_events.c
+        numbers = select(log.variant, log.time, log.successes, log.failures)
+        rows = connection.execute(numbers.where(log.experiment_id == self.experiment.id))
+        return [tuple(row) for row in rows]
 
     def check_replaceable(self, connection: Connection) -> None:
         if not (self.experiment and self.kind):

@@ -13,7 +13,7 @@ from likelier.errors import ConflictError
 from likelier.experiments import lifecycle, records
 from likelier.experiments.catalog import Scope
 from likelier.experiments.model import Experiment
-from likelier.files import fitting, rehearsal
+from likelier.files import fitting, rehearsal, sums
 from likelier.files.dataset import Dataset
 from likelier.files.fitting import Fit
 from likelier.files.holdings import Holdings
@@ -59,6 +59,10 @@ def import_files(
             for mark in new:
                 dataset.read(marked[mark.content][1], options, real, progress)
             dataset.notes += notes + seen
+            if options.time and options.trials and not options.cumulative:
+                with database.read() as connection:
+                    earlier = held.counts(connection) if options.mode == "append" else []
+                dataset.notes += sums.note_repeats(dataset.rows, earlier)
             job = _Import(database, dataset, options, actor, progress)
             # Nothing, if another import got there first and changed which files are new.
             if summary := job.rehearse(held, new) if dry_run else job.write(held, marks, new):
@@ -129,7 +133,7 @@ class _Import:
         with suppress(ConflictError):  # another import made it a moment ago
             lifecycle.create(
                 self._database,
-                fitting.fields_of(planned),
+                lifecycle.definition_of(planned),
                 self._actor,
                 imported=True,
                 split_declared=planned.split_declared,
@@ -142,8 +146,10 @@ class _Import:
         shape = "variants", "metrics", "split_declared", "expected_weights"
         new = replace(old, **{name: getattr(fit.experiment, name) for name in shape})
         lifecycle.commit(connection, old, new, self._actor, "Shaped by an import")
-        # Looks at data that is gone were no peeks at this data, and may name other variants.
-        for table in (look_tables.results, look_tables.looks):
+        # The history was of other data. Replaced data's latest look stands until the next one.
+        for table in (
+            (look_tables.looks,) if held.kind else (look_tables.looks, look_tables.results)
+        ):
             connection.execute(delete(table).where(table.c.experiment_id == old.id))
 
     def _untimed(self, held: Holdings) -> int:

@@ -14,7 +14,6 @@ from likelier.experiments import lifecycle, records
 from likelier.experiments.checking import parse_definition
 from likelier.experiments.model import Experiment
 from likelier.files import archive
-from likelier.files.fitting import fields_of
 from likelier.files.holdings import Holdings
 from likelier.files.logged import Logged
 from likelier.files.marks import Mark, fingerprint
@@ -40,9 +39,11 @@ def load(
         head = _read(source, events, progress)
         key = key or head.experiment.key
         wanted = replace(head.experiment, key=key)
-        wanted = replace(wanted, **asdict(parse_definition(fields_of(wanted))))
+        wanted = replace(wanted, **asdict(parse_definition(lifecycle.definition_of(wanted))))
         with suppress(ConflictError):
-            lifecycle.create(database, fields_of(wanted), actor, note=f"Loaded {source.name}")
+            lifecycle.create(
+                database, lifecycle.definition_of(wanted), actor, note=f"Loaded {source.name}"
+            )
         mark = Mark(source.name, source.digest)
         with closing(LongBatch(database, records.get(database, key).id, actor)) as batch:
             with batch.turn(lambda: waiting(progress)) as connection:

@@ -244,6 +244,7 @@ def _sheet(book: CalamineWorkbook, name: str) -> Iterator[Sequence[str]]:
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
+    if isinstance(value, float) and value.is_integer():
+        # A float keeps 15 digits, so a longer one must not pass for an exact id.
+        return str(int(value)) if abs(value) < 1e15 else f"{value:.15e}"
     return "" if value is None else str(value)

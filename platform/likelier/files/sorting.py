@@ -4,11 +4,14 @@ import heapq
 import pickle
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
-RUN = 200_000  # rows held at once
-_PAGE = 2000
+from likelier.errors import LikelierError
+
+RUN = 100_000  # rows held at once
+_PAGE = 500  # rows of each run that are held while all are merged
 
 Row = tuple[Any, ...]
 
@@ -32,10 +35,15 @@ class Sorter:
     def add(self, row: Row) -> None:
         self._rows.append(row)
         if len(self._rows) >= RUN:
-            self._spill()
+            try:
+                self._spill()
+            except OSError as error:
+                folder = tempfile.gettempdir()
+                raise LikelierError(f"Cannot sort the rows in {folder}: {error.strerror}") from None
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # it would try again to write what did not fit
+            self._file.close()
 
     def _spill(self) -> None:
         self._rows.sort(key=itemgetter(0))
@@ -43,6 +51,7 @@ class Sorter:
         for start in range(0, len(self._rows), _PAGE):
             self._runs[-1].append(self._file.tell())
             pickle.dump(self._rows[start : start + _PAGE], self._file)
+        self._file.flush()
         self._spilled += len(self._rows)
         self._rows = []
 

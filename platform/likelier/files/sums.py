@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from likelier.files.cells import fold, shown
 from likelier.files.options import UnclearError
+from likelier.files.sorting import Row
+from likelier.stats.wording import count
 
 _LABEL = re.compile(
     r"(?:(?:grand|sub)[ -]?)?totals?(?: ?[:(].*| général| general)?|.* total"
@@ -70,6 +72,21 @@ def refuse_repeated_times(file: str, rows: Sequence[Total]) -> None:
                 f"variant and time. Leave one out, as in --skip-row {first.row}",
                 "skip_row",
             )
+
+
+def note_repeats(rows: Iterable[Row], earlier: Iterable[Row]) -> list[str]:
+    """Exports that overlap repeat their days. But so, by chance, can two small segments."""
+    seen = {(fold(variant), *numbers) for variant, *numbers in earlier}
+    repeats = 0
+    for _, variant, time, numbers in rows:
+        same = (fold(variant), time, *numbers)
+        repeats += same in seen and any(numbers)
+        seen.add(same)
+    note = (
+        f"{count(repeats, 'row')} had the variant, time and numbers of an earlier one, and counted "
+        "again. If the files overlap, import one that has each day once, with --replace."
+    )
+    return [note] if repeats else []
 
 
 def _accumulates(rows: list[Total]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
+from operator import itemgetter
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from likelier import clock
@@ -14,7 +15,7 @@ from likelier.ingest.admit import MAX_AHEAD
 
 _EARLIEST = clock.to_micros(datetime(1971, 1, 1, tzinfo=UTC))
 _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
-_MOST_NAMED = 20_000  # dates with a month's name, each of which takes milliseconds to read
+_PATIENCE = 20  # texts that are no date in any language, each of which is slow to find so
 
 _NUMBER = re.compile(r"\d{1,20}([.,]\d+)?", re.ASCII)
 _NUMERIC = re.compile(r"(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{1,4})\.?", re.ASCII)
@@ -33,7 +34,8 @@ class TimeReader:
     ) -> None:
         self._order, self._zone, self._column = order, _zone(zone), column
         self._latest = clock.now_micros() + MAX_AHEAD
-        self._day = lru_cache(_MOST_NAMED)(self._read_day)
+        self._day = lru_cache(None)(self._read_day)
+        self._patience = _PATIENCE
 
     def __call__(self, text: str) -> int:
         try:
@@ -64,30 +66,39 @@ class TimeReader:
         if numeric := _NUMERIC.fullmatch(word):
             if len(numeric[1]) == 4:
                 return _in_order(numeric, "ymd")
-            self._order = self._order or self._find_order(numeric)
+            self._order = self._order or _order_of(self._column())
             return _in_order(numeric, self._order)
         # Without a letter it has no month's name, and the library would guess the order.
-        if re.search(r"\d", word) and re.search(r"[^\W\d]", word) and (day := _named(word)):
-            return day
+        if re.search(r"\d", word) and re.search(r"[^\W\d]", word) and self._patience:
+            if day := _named(word):
+                return day
+            self._patience -= 1
         raise ValueError
 
-    def _find_order(self, first: re.Match[str]) -> DateOrder:
-        if first[2] == "." and int(first[3]) <= 12:  # nobody puts the month first with dots
-            return "dmy"
-        example = None
-        for text in self._column():
-            if (found := _NUMERIC.match(fold(text))) and len(found[1]) < 4:
-                one, two = int(found[1]), int(found[3])
-                if max(one, two) > 12:
-                    return "dmy" if one > 12 else "mdy"
-                example = example or (one != two and found[0])
-        if example:
-            raise UnclearError(
-                f"has dates such as {shown(example)}, in which day and month cannot be told "
-                "apart. Give --date-order dmy or --date-order mdy",
-                "date_order",
-            )
-        return "dmy"
+
+def _order_of(column: Iterable[str]) -> DateOrder:
+    """From all of a column's dates."""
+    starts = (_NUMERIC.match(fold(text)) for text in {text.lstrip()[:13] for text in column})
+    dates = sorted((found for found in starts if found and len(found[1]) < 4), key=itemgetter(0))
+    firsts, seconds, lasts = ({int(found[part]) for found in dates} for part in (1, 3, 4))
+    if len(lasts) > max(2, len(firsts)) and max(lasts) <= 31:
+        raise UnclearError(
+            f"has dates such as {shown(dates[0][0])}, in which the year may come first. Give "
+            "--date-order ymd, dmy or mdy",
+            "date_order",
+        )
+    if max(firsts | seconds, default=0) > 12:
+        return "dmy" if max(firsts) > 12 else "mdy"
+    # Nobody puts the month first with dots.
+    if unclear := [
+        found[0] for found in dates if found[2] != "." and int(found[1]) != int(found[3])
+    ]:
+        raise UnclearError(
+            f"has dates such as {shown(unclear[0])}, in which day and month cannot be told apart. "
+            "Give --date-order dmy or --date-order mdy",
+            "date_order",
+        )
+    return "dmy"
 
 
 def _zone(name: str) -> tzinfo:

@@ -1,5 +1,7 @@
 """The process that previews, checks or imports one upload."""
 
+import gc
+import resource
 import sys
 import tempfile
 import threading
@@ -18,6 +20,7 @@ from likelier.settings import Settings
 from likelier.store import Database
 
 _REPORT_EVERY = 0.5  # seconds
+_MAX_MEMORY = 4 * 2**30
 
 
 class Work:
@@ -70,5 +73,9 @@ class Work:
 
 
 if __name__ == "__main__":
+    # A small workbook with one far-off cell can ask for all of a host's memory.
+    with suppress(ValueError):  # the limit is lower already
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY, _MAX_MEMORY))
+    gc.set_threshold(50_000)
     with closing(Database(Settings.from_environment().database_url)) as opened:
         Work(opened, sys.argv[1]).run()

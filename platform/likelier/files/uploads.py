@@ -122,7 +122,7 @@ def start(
     command = [sys.executable, "-P", "-m", "likelier.files.upload_work", upload.id]
 
     def run() -> None:
-        environment = os.environ | {variable("database_url"): url}
+        environment = os.environ | {variable("database_url"): url, "OPENBLAS_NUM_THREADS": "1"}
         if subprocess.call(command, env=environment, stdin=subprocess.DEVNULL):
             with suppress(UnavailableError):
                 save(database, replace(started, progress=None, refusal=_STOPPED))
