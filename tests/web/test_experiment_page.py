@@ -70,6 +70,12 @@ def test_it_says_what_to_do(api):
     assert api.http.get("/").status_code == 200
 
 
+def test_a_draft_says_how_it_begins(api):
+    api.create(status="draft")
+
+    assert "Next step: Start it when the variants are ready" in text_of(api.http.get(PAGE))
+
+
 def test_a_broken_split_takes_the_place_of_the_key_figures(api):
     text = text_of(shown(api, (100, 1000), (90, 300)))
 
@@ -109,7 +115,9 @@ def test_an_experiment_past_its_end_asks_for_a_decision(api, travel):
     shown(api, (50, 1000), (65, 1000), ends_at=(clock.now() + timedelta(days=1)).isoformat())
     travel(clock.now() + timedelta(days=2))
 
-    assert "Its end has passed" in text_of(api.http.get(PAGE))
+    text = text_of(api.http.get(PAGE))
+    assert "Record the decision" in text
+    assert "Keep collecting" not in text
     assert "No winner was found" in text_of(api.http.get("/"))
 
 

@@ -52,9 +52,7 @@ def days_between(start: datetime, end: datetime | None = None) -> float:
 
 
 def has_ended(experiment: Experiment) -> bool:
-    """Whether nothing more will be counted, be it stopped or only past its end."""
-    past_its_end = experiment.ends_at is not None and experiment.ends_at < clock.now()
-    return experiment.status == "stopped" or (experiment.status == "running" and past_its_end)
+    return experiment.status != "draft" and experiment.is_over(clock.now())
 
 
 def roughly(number: int) -> str:
