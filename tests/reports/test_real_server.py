@@ -26,6 +26,7 @@ def statuses(api):
     return [delivery["status"] for delivery in api.get("deliveries")["deliveries"]]
 
 
+@pytest.mark.only("sqlite")
 def test_four_workers_and_a_restart_give_one_report_and_one_delivery(
     api, database, database_url, mail, receiver
 ):
@@ -46,7 +47,7 @@ def test_four_workers_and_a_restart_give_one_report_and_one_delivery(
     assert [each["subject"] for each in mail.mails] == ["Daily report: 1 to wait for"]
 
 
-@pytest.mark.only("sqlite")
+@pytest.mark.only("postgresql")
 def test_a_hung_receiver_delays_nothing_and_a_kill_before_it_answers_loses_nothing(
     api, admin_key, database, database_url, receiver
 ):

@@ -31,7 +31,7 @@ def site(settings: Settings) -> str:
 
 
 def describe(experiment: Experiment, results: Results, site: str, now: datetime) -> Entry:
-    action, next_step = _advice(experiment, results, now)
+    action = _action(experiment, results.verdict, now)
     return Entry(
         key=experiment.key,
         name=experiment.title,
@@ -41,7 +41,7 @@ def describe(experiment: Experiment, results: Results, site: str, now: datetime)
         verdict=results.verdict,
         leader=results.leader,
         reason=results.reason,
-        next_step=next_step,
+        next_step=results.next_step,
         change=None,
         previous_verdict=None,
         computed_at=results.computed_at,
@@ -53,7 +53,7 @@ def describe(experiment: Experiment, results: Results, site: str, now: datetime)
         time_left=_time_left(results) if action == "wait" else None,
         days_left=results.days_left,
         units_left=results.units_left,
-        notes=(results.lift_note,) if results.lift_note else (),
+        notes=_notes(experiment, results),
         peeking=results.peeking,
     )
 
@@ -91,16 +91,17 @@ def front_runner(entry: Entry) -> Figures:
     return max(entry.variants[1:], key=lambda v: (v.key == entry.leader, v.p_beats_control or 0))
 
 
-def _advice(experiment: Experiment, results: Results, now: datetime) -> tuple[Action, str]:
-    action = _ACTIONS[results.verdict]
-    if experiment.status == "draft":
-        return "none", "It has not been started."
-    if experiment.status == "stopped":
-        chosen = experiment.decision and experiment.decision.variant
-        return "none", f"It was stopped, and {chosen or 'no variant'} was chosen."
-    if action == "wait" and experiment.ends_at and experiment.ends_at < now:
-        return "stop", "Its end has passed with nothing confirmed: stop it, or move its end."
-    return action, results.next_step
+def _action(experiment: Experiment, verdict: Verdict, now: datetime) -> Action:
+    if experiment.status != "running":
+        return "none"
+    action = _ACTIONS[verdict]
+    return "stop" if action == "wait" and experiment.is_over(now) else action
+
+
+def _notes(experiment: Experiment, results: Results) -> tuple[str, ...]:
+    stop = experiment.decision
+    chosen = stop and f"It was stopped, and {stop.variant or 'no variant'} was chosen."
+    return tuple(note for note in (chosen, results.lift_note) if note)
 
 
 def _time_left(results: Results) -> str:
