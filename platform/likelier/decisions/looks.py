@@ -34,7 +34,7 @@ _being_imported = exists().where(
     batches.c.experiment_id == progress.c.experiment_id, batches.c.busy_until.is_not(None)
 )
 # The counts of any other experiment are half-written.
-_SETTLED = select(progress.c.experiment_id).where(progress.c.recount == 0, ~_being_imported)
+SETTLED = select(progress.c.experiment_id).where(progress.c.recount == 0, ~_being_imported)
 _CHOSEN = among(results.c.experiment_id, bindparam("ids"))
 _EARLIER = select(*(column for column in results.c if column.name != "document")).where(_CHOSEN)
 _REPLACE: dict[str, Merge] = {c.name: "replace" for c in results.c if not c.primary_key}
@@ -55,7 +55,7 @@ def look_at_all_due(database: Database, now: datetime | None = None) -> int:
     A simulation gives `now`, to take its looks in the past.
     """
     changed = results.c.version.is_distinct_from(progress.c.version)
-    due = _SETTLED.outerjoin(results, results.c.experiment_id == progress.c.experiment_id).where(
+    due = SETTLED.outerjoin(results, results.c.experiment_id == progress.c.experiment_id).where(
         changed | (results.c.due_at <= (now or clock.now()))
     )
     with database.read() as connection:
@@ -122,7 +122,7 @@ def _look(database: Database, ids: Sequence[int], now: datetime | None = None) -
     """False if someone else meanwhile stored a look that saw less than this one."""
     now = now or clock.now()
     with database.read() as connection:
-        ids = connection.scalars(_SETTLED.where(among(progress.c.experiment_id, ids))).all()
+        ids = connection.scalars(SETTLED.where(among(progress.c.experiment_id, ids))).all()
         observations = observe(connection, records.by_ids(connection, ids), now)
         earlier = _earlier(connection, ids)
     taken = []

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, insert, select
 from likelier import clock
 from likelier.decisions import latest
 from likelier.decisions.documents import Results, encode
-from likelier.decisions.looks import _SETTLED, look_at_all_due
+from likelier.decisions.looks import SETTLED, look_at_all_due
 from likelier.delivery import destinations, outbox
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
@@ -28,7 +28,7 @@ _AT_ONCE = 25  # so that ingest never waits long for the transaction
 
 _state = alert_states.c
 _TO_REVIEW = (
-    _SETTLED.join(results, results.c.experiment_id == progress.c.experiment_id)
+    SETTLED.join(results, results.c.experiment_id == progress.c.experiment_id)
     .outerjoin(alert_states, _state.experiment_id == progress.c.experiment_id)
     .add_columns(results.c.verdict_since, _state.claims)
     .where(

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from likelier import clock
 from likelier.counting.recount import recount_all_needed
 from likelier.decisions import latest
-from likelier.decisions.looks import _SETTLED, look_at_all_due
+from likelier.decisions.looks import SETTLED, look_at_all_due
 from likelier.errors import InvalidError
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
@@ -50,7 +50,7 @@ def compose(
     with database.read() as connection:
         covered = chosen(connection, keys)
         looks = latest.load(connection, covered)
-        settled = set(connection.scalars(_SETTLED))
+        settled = set(connection.scalars(SETTLED))
         previous = archive.previous(connection, schedule_id)
     before = {entry.key: entry for entry in previous.experiments} if previous else {}
     described = []
