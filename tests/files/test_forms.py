@@ -68,6 +68,9 @@ FORMS = {
     "semicolons": lambda text: text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
     "quotes": lambda text: saved(cells(text), quoting=csv.QUOTE_ALL),
+    "quotes, semicolons and commas": lambda text: saved(
+        ([*row, "Smith, Ana"] for row in cells(text)), delimiter=";", quoting=csv.QUOTE_ALL
+    ),
     "stray spaces": lambda text: text.replace(",", " ,  ").replace("\n", "\xa0\n"),
     "a byte-order mark": lambda text: text.encode("utf-8-sig"),
     "Windows-1252": lambda text: text.encode("cp1252"),
@@ -140,6 +143,11 @@ def test_a_windows_accent_is_found_far_into_a_file(importer):
     text = "variant,converted,note\n" + f"control,1,{'x' * 2000}\n" * 600 + "généré,0,\n"
     counts = importer.counts(text.encode("cp1252"), "--outcome", "converted", DRY)
     assert counts == {"control": (600, 600), "généré": (0, 1)}
+
+
+def test_utf8_is_never_taken_for_windows_text(importer):
+    text = "variant\tconverted\tcity\nA\t1\tZürich\n™\t0\t#1\n"
+    assert list(importer.counts(text, "--outcome", "converted", DRY)) == ["A", "™"]
 
 
 def test_another_encoding_can_be_named(importer):

@@ -25,7 +25,7 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 )
 @click.option("--successes", metavar="COL", help="For rows of totals, with --trials.")
 @click.option("--trials", metavar="COL", help="For rows of totals, with --successes.")
-@click.option("--control", metavar="NAME", help="Needed unless a name such as control or A says.")
+@click.option("--control", metavar="NAME", help="Needed unless it is called control or A.")
 @click.option(
     "--weight", metavar="NAME=W", multiple=True, callback=_pairs, help="The intended split."
 )

@@ -25,11 +25,11 @@ MAX_COLUMNS = 2000
 MAX_WORKBOOK = 2**30  # bytes unpacked: a sheet is read into memory whole
 MAX_JSON_ARRAY = 2**26  # and so is JSON that is not one record on each line
 
-# Among more, a few accented letters are too little to choose by.
+# The likeliest first. Among more, a few accented letters are too little to choose by.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_ASCII = bytes(range(128, 256))
 _SNIFF = (
-    "SELECT Delimiter FROM sniff_csv(?, null_padding = true, strict_mode = false,"
+    "SELECT Delimiter FROM sniff_csv(?, null_padding = true,"
     " ignore_errors = true, all_varchar = true, header = false)"
 )
 
@@ -91,14 +91,14 @@ def _encoding(source: Source) -> str:
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     if len(sample) == BLOCK and b"\0" not in sample:
         sample = sample.rstrip(_NOT_ASCII)  # its last letter may be cut in two
-    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-    if found is None:
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+    if not found:
         raise UnclearError(
             f"{source.name} is no table that Likelier knows. If it is text, name its encoding, "
             "as in --encoding cp932",
             "encoding",
         )
-    return found.encoding
+    return min((match.encoding for match in found), key=_ENCODINGS.index)
 
 
 def _decoded(file: IO[bytes], encoding: str) -> IO[str]:
@@ -149,7 +149,8 @@ def _csv(source: Source, text: Iterable[str], separator: str) -> Iterator[Sequen
             yield row
     except csv.Error as error:
         raise MalformedError(
-            f"{source.name}, row {read + 1}: its quotes do not pair up ({error})"
+            f"{source.name}, row {read + 1}: its quotes do not pair up ({error}). If cells are "
+            f"not parted by {separator!r}, give --separator"
         ) from None
 
 
