@@ -6,7 +6,7 @@ import pytest
 from likelier import clock
 from likelier.experiments import lifecycle
 from tests.support.api import conversion, counts, definition, rates
-from tests.support.clients import logged
+from tests.support.clients import logged, refused
 from tests.support.processes import wait_for
 
 sqlite_only = pytest.mark.only("sqlite")
@@ -69,6 +69,14 @@ def test_a_crawler_gets_a_variant_and_is_not_counted(api):
 
 
 @sqlite_only
+def test_a_headless_browser_counts(api):
+    api.create(seed="s1")
+    engine = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)"
+    ask(api, "user-1", user_agent=f"{engine} HeadlessChrome/156.0.0.0 Safari/537.36")
+    assert rates(api.look())["B"] == (0, 1)
+
+
+@sqlite_only
 def test_bad_input_names_its_field(api, database):
     api.create()
     for unit in ("", None, "a\0b", "x" * 257, 10**300, 1.5, True, ["u1"]):
@@ -79,9 +87,12 @@ def test_bad_input_names_its_field(api, database):
 
 
 @sqlite_only
-def test_an_experiment_of_counts_refuses_to_assign(api):
-    api.create()
+def test_an_experiment_of_counts_assigns_as_any_other_and_counts_no_exposure(api, database):
+    api.create(seed="s1")
     api.send(counts("A", 1, 10, id="monday"))
-    response = ask(api, "u1")
-    assert response.status_code == 422
-    assert "takes counts" in response.json()["detail"]
+    assert assign(api, "user-1") == {"variant": "B", "value": "B", "enrolled": True}
+    asked = {"context": {"targetingKey": "user-1"}}
+    single = api.http.post("/ofrep/v1/evaluate/flags/checkout", json=asked).json()
+    assert api.http.post("/ofrep/v1/evaluate/flags", json=asked).json() == {"flags": [single]}
+    assert [event["type"] for event in logged(database)] == ["counts"]
+    assert "takes counts" in refused(database)[-1].message

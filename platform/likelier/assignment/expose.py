@@ -32,8 +32,11 @@ def expose(intake: Intake, visit: Visit, source: str, sender: str) -> Assignment
         )
         try:
             intake.submit(Submission([exposure], source, sender, received=now))
-        except InvalidError as error:  # the experiment takes counts or totals
-            raise InvalidError.at("experiment", error.problems[0].message) from None
+        except InvalidError as error:
+            # An experiment of counts or totals refuses exposures. Clients that assign by
+            # themselves still split its units, and every route must give the same variant.
+            if error.problems[0].field != "type":
+                raise
     return assignment
 
 

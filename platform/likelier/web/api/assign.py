@@ -19,7 +19,8 @@ def assign() -> Response:
     """Give a unit its variant, and log the exposure.
 
     The same unit always gets the same variant. One that is not enrolled gets the control or,
-    after a stop, the variant decided on, and nothing is logged.
+    after a stop, the variant decided on, and nothing is logged. An experiment that takes counts
+    or totals assigns too, and counts no exposure.
     """
     who = sender()
     visit = read_json(Visit)

@@ -7,9 +7,10 @@ from likelier import clock
 from likelier.access.roles import Caller
 from likelier.errors import LikelierError
 from likelier.protocols.segment import events, messages
+from likelier.web.address import public_root
 from likelier.web.api._vendors import vendor_blueprint, with_etag
 from likelier.web.bodies import MAX_SMALL_BODY, json_response, read_body
-from likelier.web.context import intake, settings
+from likelier.web.context import intake
 from likelier.web.guard import checks_own_key
 from likelier.web.senders import body_limit, sender_in_url, sender_with, visitors_agent
 
@@ -52,8 +53,8 @@ def collect(path: str) -> Response:
 def browser_settings(key: str) -> Response:
     """What the browser library would fetch from Segment's CDN: where to send its events."""
     sender_in_url(key)
-    here = urlsplit(settings().public_url or request.url_root)
-    api_host = f"{here.netloc}{here.path.rstrip('/')}/v1"
+    here = urlsplit(public_root())
+    api_host = f"{here.netloc}{here.path}/v1"
     destination = {"apiKey": key, "apiHost": api_host, "protocol": here.scheme}
     # Without a rate of 0, the library reports its own metrics to Segment.
     answer = {"integrations": {"Segment.io": destination}, "metrics": {"sampleRate": 0}}
