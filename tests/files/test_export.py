@@ -143,6 +143,7 @@ def test_a_copy_loaded_beside_its_original_changes_no_other_counts(api, cli, imp
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: [*lines[:2], lines[2][:20]], "line 3 is not JSON"),
         (lambda lines: [line.replace('"unit":"u1",', "") for line in lines], "line 2"),
+        (lambda lines: [x.replace('_weights":null', '_weights":[1]') for x in lines], "line 1"),
         (lambda lines: lines[1:], "no exported experiment"),
     ],
 )

@@ -163,6 +163,24 @@ def test_ways_to_say_yes_and_no(importer, words):
     assert importer.counts(outcomes(*words.split("/")), *AS_UNITS, DRY) == UNIT_COUNTS
 
 
+def test_a_word_for_yes_in_one_column_leaves_true_in_another(importer):
+    text = "variant,deal,returned\nA,won,TRUE\nB,lost,FALSE\n"
+    options = "--outcome", "returned", "--outcome", "deal", "--yes", "won", DRY
+    assert importer.counts(text, *options) == {"A": (1, 1), "B": (0, 1)}
+    assert importer.counts(text, *options, "--yes", "false") == {"A": (0, 1), "B": (1, 1)}
+
+
+@pytest.mark.parametrize("rows", ["A,All,5,100\nB,All,5,100", "A,,10,200\nB,,5,100\nC,,5,100"])
+def test_equal_rates_are_no_totals_row(importer, rows):
+    counts = importer.counts(f"variant,device,orders,visitors\n{rows}", *AS_TOTALS, DRY)
+    assert counts["B"] == (5, 100)
+
+
+def test_json_lines_with_a_comment_are_refused_as_json(importer):
+    path = importer.file('// exported\n{"variant": "A", "converted": 1}\n', "a.jsonl")
+    assert "a.jsonl, row 1: JSON is malformed" in importer.refusal(path, "--outcome", "converted")
+
+
 def test_a_variant_in_another_case_takes_its_commonest_spelling(importer):
     summary = importer.summary(UNITS.replace("control", "CONTROL", 1), *AS_UNITS, DRY)
     assert summary["counted"]["converted"]["control"] == [1, 3]

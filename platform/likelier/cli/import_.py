@@ -38,7 +38,7 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 03/04/2026.")
 @click.option("--timezone", metavar="ZONE", default="UTC", help="Of times that name none (UTC).")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, for 1.234.")
-@click.option("--yes", metavar="VALUE", multiple=True, help="Means yes; other values mean no.")
+@click.option("--yes", metavar="VALUE", multiple=True, help="Means yes; other words mean no.")
 @click.option("--amounts", is_flag=True, help="An outcome above zero means yes.")
 @click.option("--blank", type=click.Choice(["no", "skip"]), help="What a blank outcome means.")
 @click.option(

@@ -41,6 +41,18 @@ class Head(msgspec.Struct):
     latest_look: LatestLook | None
     history: list[PastLook]
 
+    def __post_init__(self) -> None:
+        """What a definition's own checks do not cover, and no look could work with."""
+        split, prior = self.experiment.expected_weights, self.experiment.lift_prior
+        if split and (len(split) != len(self.experiment.variants) or min(split) <= 0):
+            raise ValueError("expected_weights needs a number above 0 for each variant")
+        if prior and not (
+            len(prior.scales) == len(prior.weights) > 0
+            and min(prior.scales) > 0
+            and min(prior.weights) >= 0 < sum(prior.weights)
+        ):
+            raise ValueError("lift_prior needs a weight for each of its scales, all positive")
+
 
 class End(msgspec.Struct, forbid_unknown_fields=True):
     """Without it, a download that was cut short would load as a smaller experiment."""

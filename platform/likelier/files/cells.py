@@ -92,16 +92,16 @@ def outcome(text: str, reading: Reading) -> bool | None:
                 "blank",
             )
         return False if reading.blank == "no" else None
-    if reading.yes or word in _NO:
-        return False
-    if word in _YES:
-        return True
-    if _PLAIN.fullmatch(word) and (number := Decimal(word.replace(",", "."))) in (0, 1):
-        return number == 1
+    answer = _answer(word)
+    if reading.yes:
+        # Another outcome's column may say TRUE, and that stands unless --yes turns it around.
+        return bool(answer) and all(_answer(fold(value)) is not False for value in reading.yes)
+    if answer is not None:
+        return answer
     if not (amount := _AMOUNT.fullmatch(word)):
         raise UnclearError(
             f"is {shown(text)}, which is neither yes nor no. Name each value that means yes with "
-            "--yes, and all others mean no",
+            "--yes, and other words mean no",
             "yes",
         )
     if not reading.amounts:
@@ -111,6 +111,12 @@ def outcome(text: str, reading: Reading) -> bool | None:
             "amounts",
         )
     return not amount[1] and bool(re.search("[1-9]", amount[2].partition("e")[0]))
+
+
+def _answer(word: str) -> bool | None:
+    if _PLAIN.fullmatch(word) and (number := Decimal(word.replace(",", "."))) in (0, 1):
+        return number == 1
+    return word in _YES if word in _YES or word in _NO else None
 
 
 class CountReader:

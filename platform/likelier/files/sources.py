@@ -34,7 +34,7 @@ class Source:
 
 
 def unpack(files: Iterable[tuple[str, Path]], limit: int = MAX_BYTES) -> list[Source]:
-    """Takes each file's name and place. A file's first bytes say what it is, not its name."""
+    """Takes each file's name and place. Names often mislead, so the first bytes say what it is."""
     sources: list[Source] = []
     room = limit
     for name, path in files:
@@ -115,13 +115,14 @@ def _measure(name: str, opener: Opener, most: int) -> Source:
             block = file.read(BLOCK)
         if start.startswith(b"PK\x03\x04") and size <= most:
             size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-    return Source(name, _format(start), opener, size, digest.hexdigest()[:32])
+    return Source(name, _format(name, start), opener, size, digest.hexdigest()[:32])
 
 
-def _format(start: bytes) -> Format:
+def _format(name: str, start: bytes) -> Format:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
     if start.startswith(b"PAR1"):
         return "parquet"
     letters = start[:1000].translate(None, b" \t\r\n\0").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return "json" if letters.startswith((b'{"', b"[{")) else "text"
+    is_json = letters.startswith((b'{"', b"[{")) or name.lower().endswith((".jsonl", ".ndjson"))
+    return "json" if is_json else "text"

@@ -14,7 +14,7 @@ from likelier.stats.wording import count
 _LABEL = re.compile(
     r"(?:(?:grand|sub)[ -]?)?totals?(?: ?[:(].*| général| general)?|.* total"
     r"|(?:sum|summe|gesamt(?:ergebnis|summe)?|insgesamt|totale|totaal|suma|somme|итого|合計|合计"
-    r"|all(?: variants| groups| users)?|overall|combined|average):?"
+    r"|all(?: variants| groups| users)?|overall|average):?"
 )
 _ENOUGH_DAYS = 5
 
@@ -40,8 +40,10 @@ def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str]) -> None
         for row in group:
             if not row.trials or (2 * row.successes, 2 * row.trials) != sums:
                 continue
-            alone = len(variants[row.variant]) == 1 and row.variant not in real
-            if (row.labelled and len(group) > 1) or (alone and len(group) > 2):
+            # Two equal rows are each half of their sum, and so is half the traffic at one rate.
+            alone = variants[row.variant] == [row] == [rows[-1]] and row.variant not in real
+            labelled = row.labelled and not all(other.labelled for other in group)
+            if labelled or (alone and len(group) > 2):
                 raise UnclearError(
                     f"{file}, row {row.row} is the sum of other rows: a totals row. Leave it out "
                     f"with --skip-row {row.row}"

@@ -82,15 +82,16 @@ def void_abandoned(database: Database, experiment_id: int | None = None) -> None
     for row in rows:
         helping = experiment_id is not None and row.voided_at is not None
         if helping or row.busy_until < clock.now() or writers.has_died(row.id, row.received_at):
-            void_if_busy(database, row.id)
+            void_if_busy(database, row.id, row.received_at)
 
 
-def void_if_busy(database: Database, batch_id: int) -> None:
+def void_if_busy(database: Database, batch_id: int, received_at: datetime) -> None:
     """Its writer may have finished since it was seen, and a complete import must stand."""
     with database.write() as connection:
         database.lock_units(connection)
-        still_busy = (batches.c.id == batch_id) & batches.c.busy_until.is_not(None)
-        found = begin_void(connection, still_busy, INTERRUPTED)
+        # With its time, since SQLite gives the id of a batch that was rolled back to the next.
+        this = (batches.c.id == batch_id) & (batches.c.received_at == received_at)
+        found = begin_void(connection, this & batches.c.busy_until.is_not(None), INTERRUPTED)
     if found:
         void(database, str(batch_id), INTERRUPTED)
 

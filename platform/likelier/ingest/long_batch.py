@@ -100,7 +100,7 @@ class LongBatch:
         elif self.id:
             # If the database is gone, whoever next finds the batch abandoned voids it.
             with suppress(UnavailableError):
-                batches.void_if_busy(self._database, self.id)
+                batches.void_if_busy(self._database, self.id, self._received_at)
 
     @contextmanager
     def _step(self, accepted: int) -> Iterator[Connection]:

@@ -7,7 +7,7 @@ do not find the file, and wait for the batch's `busy_until` to pass.
 import fcntl
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -34,7 +34,8 @@ def has_died(batch_id: int, received_at: datetime) -> bool:
 def forget(batch_id: int, received_at: datetime) -> None:
     """Once the batch is complete or voided."""
     if has_died(batch_id, received_at):
-        _file(batch_id, received_at).unlink(missing_ok=True)
+        with suppress(OSError):  # it may be gone, or another user's
+            _file(batch_id, received_at).unlink()
 
 
 def _file(batch_id: int, received_at: datetime) -> Path:
