@@ -106,6 +106,7 @@ def test_live_units_are_confirmed_only_after_min_days(api):
         results = api.look()
         return results["verdict"], results["leader"], status(results, "week")
 
+    api.send(exposure("tester", "A", time=(start - timedelta(days=30)).isoformat()))  # no launch
     assert visit(0) == visit(6.9) == ("flagged", "B", "warning")
     assert visit(7) == ("confirmed", "B", "ok")
 

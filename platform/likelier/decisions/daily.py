@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
+from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, select
@@ -45,6 +46,14 @@ def _hours() -> Select[*tuple[Any, ...]]:
 
 
 _HOURS = _hours()
+_FIRST_HOUR = (
+    select(_timed.start)
+    .where(_timed.experiment_id == bindparam("id"), _timed.metric == bindparam("metric"))
+    .where(_timed.span == HOUR, _timed.start >= bindparam("day"), _NOT_VOIDED)
+    .order_by(_timed.start)
+    .limit(1)
+)
+_STRAY = 0.05  # of the busiest day's trials
 
 
 def by_day(database: Database, experiment: Experiment) -> dict[date, list[tuple[int, int]]]:
@@ -82,6 +91,18 @@ def load_hours(
         for experiment_id, metric, first, last in connection.execute(_HOURS, _deciding(experiments))
         if first is not None and metric == deciding[experiment_id]
     }
+
+
+def launch_hour(connection: Connection, experiment: Experiment, days: Days, first: int) -> int:
+    """When traffic began. A tester's visit or a wrong clock must not make a day pass for a week."""
+    trials = [sum(map(sum, day)) for day in days.values()]
+    strays = _STRAY * max(trials, default=0)
+    so_far = zip(days, accumulate(trials), strict=True)
+    day = next((start for start, seen in so_far if seen >= strays), first)
+    if day <= first:
+        return first
+    given = {"id": experiment.id, "metric": experiment.metrics[0].key, "day": day}
+    return connection.scalar(_FIRST_HOUR, given) or day
 
 
 def _deciding(experiments: Sequence[Experiment]) -> dict[str, Any]:

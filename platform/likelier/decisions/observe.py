@@ -101,6 +101,7 @@ def _observe_one(
 
     span_days = None
     if hours and not (experiment.imported and hours[0] == hours[1]):  # a file without times
+        hours = daily.launch_hour(connection, experiment, days, hours[0]), hours[1]
         last = hours[1] if closed_until[0] is None else min(hours[1], closed_until[0])
         span_days = max(last - hours[0], 0) / DAY
     if closed_until[0] is not None:

@@ -52,5 +52,5 @@ class Observed:
     reassigned: int = 0  # people whose several ids saw different variants
     # The deciding metric as (successes, failures), by day and then by variant.
     days: Sequence[Sequence[tuple[int, int]]] = ()
-    span_days: float | None = None  # from the first counted trial to the last; None if untimed
+    span_days: float | None = None  # from the launch to the last counted trial; None if untimed
     arriving: bool | None = None  # None where no more events are expected
