@@ -106,6 +106,8 @@ def test_only_events_between_start_and_stop_count(api):
     results = api.look()
     assert rates(results) == {"A": (0, 1), "B": (0, 1), "C": (0, 0)}
     assert results["excluded"]["outside_period"] == 2
+    for later in (None, "2999-01-01T00:00:00Z"):
+        assert api.http.patch(f"{URL}/checkout", json={"ends_at": later}).status_code == 409
 
 
 @pytest.mark.parametrize(
@@ -160,3 +162,23 @@ def test_a_clone_is_a_draft_with_no_data(api):
     assert (clone["metrics"], clone["hypothesis"]) == (original["metrics"], "Fewer fields")
     assert clone["seed"] != original["seed"]
     assert rates(api.look("again"))["A"] == (0, 0)
+
+
+@pytest.mark.parametrize(("looked", "trials"), [(True, 200), (False, 1000)])
+@pytest.mark.only("sqlite")
+def test_a_stop_keeps_a_look_with_data_and_says_if_it_was_stale(api, looked, trials):
+    api.create()
+    api.send(counts("A", 10, 200))
+    if looked:
+        api.look()
+    api.send(counts("A", 0, 800))
+    api.edit(status="stopped")
+    look = api.get("experiments/checkout/decision")["look"]
+    assert (rates(look)["A"], look["stale"]) == ((10, trials), looked)
+
+
+@pytest.mark.only("sqlite")
+def test_compare_reads_integer_keys_as_text(api):
+    variants = [{"key": key, "successes": 5, "trials": 100} for key in (0, 1)]
+    answer = api.http.post("/api/v1/compare", json={"variants": variants})
+    assert list(rates(answer.json())) == ["0", "1"]

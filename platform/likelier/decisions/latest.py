@@ -1,4 +1,4 @@
-"""Reads stored looks. Nothing here counts or looks."""
+"""Reads stored looks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 from sqlalchemy import Connection, func, select
 
 from likelier import clock
-from likelier.decisions.documents import Results, decode_results
-from likelier.decisions.looks import judge
+from likelier.decisions.documents import Results, decode_results, encode
+from likelier.decisions.looks import judge, look_now
 from likelier.decisions.observe import before_any_data
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
@@ -34,10 +34,10 @@ def results_of(database: Database, key: str) -> Results:
 def load(connection: Connection, experiments: Sequence[Experiment]) -> list[Results]:
     """The latest look at each, in one query. Before the first, what no data at all shows."""
     chosen = _LATEST.where(among(progress.c.experiment_id, [e.id for e in experiments]))
-    rows = {experiment_id: rest for experiment_id, *rest in connection.execute(chosen)}
+    rows = {row.experiment_id: row for row in connection.execute(chosen)}
     now, found = clock.now(), []
     for experiment in experiments:
-        changed, due_at, document = rows[experiment.id]
+        _, changed, due_at, document = rows[experiment.id]
         if document:
             look = decode_results(document)
         else:
@@ -45,6 +45,15 @@ def load(connection: Connection, experiments: Sequence[Experiment]) -> list[Resu
         stale = changed or (due_at and due_at <= now)
         found.append(replace(look, stale=True) if stale else look)
     return found
+
+
+def seen_before_stop(database: Database, key: str) -> str:
+    """The document that a script would have read: stale or not, but never older than all data."""
+    look = results_of(database, key)
+    if look.stale and not look.units:
+        look_now(database, key)
+        look = results_of(database, key)
+    return encode(look)
 
 
 def at_stop(database: Database, experiment: Experiment) -> Results | None:

@@ -65,8 +65,11 @@ def check_lifecycle(old: Experiment, new: Definition) -> None:
             f"traffic can only rise once running, and it is {old.traffic:g} now: lowering it would "
             f"switch variants on units that are already counted. {_offer_clone(old)}"
         )
-    if old.status == "stopped" and old.ends_at and not new.ends_at:
-        raise InvalidError.at("ends_at", "a stopped experiment keeps an end")
+    if old.status == "stopped" and old.ends_at and not (new.ends_at and new.ends_at <= old.ends_at):
+        raise ConflictError(
+            "ends_at of a stopped experiment can only move earlier: a later one would count events "
+            f"from after the stop. {_offer_clone(old)}"
+        )
 
 
 def check_verdict_keeps_its_shape(old: Experiment, new: Definition) -> None:
@@ -74,7 +77,8 @@ def check_verdict_keeps_its_shape(old: Experiment, new: Definition) -> None:
     if not (changed := list(_changes_to_shape(old, new))):
         return
     split = ""
-    if new.variants != old.variants and tuple(v.key for v in new.variants) == old.variant_keys:
+    before, after = ({v.key: v.weight for v in each.variants} for each in (old, new))
+    if before != after and before.keys() == after.keys():
         split = (
             " If units are assigned elsewhere and the split was only declared wrongly, correct it:"
             f" POST /api/v1/experiments/{old.key}/split."

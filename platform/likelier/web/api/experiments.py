@@ -5,7 +5,7 @@ from flask import Blueprint, Response, url_for
 from msgspec import UNSET, Meta, UnsetType
 
 from likelier.access.roles import May
-from likelier.decisions import looks
+from likelier.decisions import latest, looks
 from likelier.experiments import changes, lifecycle, records
 from likelier.experiments.model import Choice, Definition, Experiment, Status
 from likelier.validation import Line, UrlKey
@@ -86,8 +86,9 @@ def edit(key: str) -> Response:
     verdict gets 409. A stop can bring a `decision`: the variant chosen, and why.
     """
     fields = read_fields()
-    experiment = lifecycle.edit(database(), key, fields, caller().name)
-    if fields.get("status") == "stopped":
+    seen = latest.seen_before_stop(database(), key) if fields.get("status") == "stopped" else None
+    experiment = lifecycle.edit(database(), key, fields, caller().name, seen)
+    if seen:
         looks.look_now(database(), key)  # the next experiment learns from this one's last look
     return json_response(experiment)
 

@@ -45,7 +45,7 @@ class PlanQuery(_Rule, kw_only=True):
 
 
 class Tally(msgspec.Struct, forbid_unknown_fields=True):
-    key: Name
+    key: Name | int
     successes: Count
     trials: Count
     weight: Weight | None = None
@@ -102,13 +102,13 @@ def make_comparison(asked: Comparison) -> Result:
     weights = [variant.weight for variant in asked.variants if variant.weight]
     counts: dict[str, tuple[int, int]] = {}
     for index, variant in enumerate(asked.variants):
-        if variant.key in counts:
+        if str(variant.key) in counts:
             raise InvalidError.at(f"variants[{index}].key", "is used twice")
         if variant.successes > variant.trials:
             raise InvalidError.at(f"variants[{index}].successes", "cannot be more than the trials")
         if weights and not variant.weight:
             raise InvalidError.at(f"variants[{index}].weight", "give all variants one, or none")
-        counts[variant.key] = variant.successes, variant.trials
+        counts[str(variant.key)] = variant.successes, variant.trials
     with _refusing():
         return likelier.compare(
             counts,
