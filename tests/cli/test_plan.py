@@ -29,3 +29,7 @@ def test_a_percentage_given_for_a_rate_is_refused():
     done = plan("--rate 5 --min-lift 0.1")
     assert done.exit_code == 1
     assert "rate must be a number above 0 and below 1" in done.stderr
+
+
+def test_a_quick_plan_mentions_the_week_that_live_events_wait():
+    assert "min_days" in plan("--rate 0.05 --min-lift 0.1 --daily-units 50000").output

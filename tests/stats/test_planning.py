@@ -54,3 +54,7 @@ def test_extreme_settings_give_a_plan_in_order(rate, min_lift, weights):
     found = plan(rate, min_lift, weights=weights, goal="decrease")
     for wait in (found.first_flag, found.flag, found.confirmation):
         assert 200 <= wait.median_units <= wait.p80_units <= found.confirmation.p80_units
+
+
+def test_nearly_every_winner_is_confirmed_where_min_trials_is_all_that_waits():
+    assert plan(0.05, 0.1, min_trials=10**6).confirmation_worth.true_positive > 0.99

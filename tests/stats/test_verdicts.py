@@ -165,3 +165,15 @@ def test_units_left_is_about_when_the_same_rates_reach_a_final_verdict(counts, s
 
 def test_no_end_is_promised_for_a_tie_without_min_lift():
     assert judge(*TIE).units_left is None
+
+
+def test_a_guardrail_without_data_says_so():
+    assert "refund has 100 trials in A (now 0)" in guarded(CLEAR_WIN, [(0, 0), (0, 0)]).next_step
+
+
+def test_a_confirmation_says_what_it_does_not_prove():
+    assert "but" not in judge(*CLEAR_WIN, min_lift=0.1).reason
+    assert "best of all is only 54.0%" in judge(*CLEAR_WIN, (1305, 20_000)).reason
+    small_gain = judge((50_000, 10**6), (52_000, 10**6), min_lift=0.1)
+    assert small_gain.verdict == "confirmed"
+    assert "below the 10% worth having" in small_gain.reason

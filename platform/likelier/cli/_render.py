@@ -10,16 +10,17 @@ _COLOURS = {"confirmed": "green", "flagged": "yellow", "blocked": "red"}
 _HARMS = {"harmed": "harmed", "in_doubt": "in doubt"}
 
 
-def show_result(result: Result) -> None:
+def show_result(result: Result, days_left: float | None = None) -> None:
     for metric in result.metrics:
         _show_metric(metric, result.threshold)
         click.echo()
     click.secho(f"{result.verdict}: {result.next_step}", fg=_COLOURS.get(result.verdict), bold=True)
     click.echo(result.reason)
     if result.units_left:
-        click.echo(
-            f"At these rates, a final verdict needs roughly {result.units_left:,} more units."
-        )
+        wait = f"{result.units_left:,} more units"
+        if days_left:
+            wait += f" and {wording.count(days_left, 'day')}"
+        click.echo(f"At these rates, a final verdict needs roughly {wait}.")
     if result.lift_note:
         click.echo(result.lift_note)
     for check in result.checks:
@@ -41,11 +42,13 @@ def show_plan(plan: Plan) -> None:
             ["confirmation", *_wait(plan.confirmation)],
         ],
     )
+    if (plan.confirmation.median_days or 7) < 7:
+        click.echo("Live unit events are confirmed no sooner than min_days, which is 7 by default.")
     click.echo(f"\nIf {wording.setting(plan.win_share)} of ideas really win:")
     show_table(
         ["result", "winners get it", "others get it", "chance that it is real"],
         [
-            ["flagged at some look", *_worth(plan.flag_worth)],
+            ["flagged at some look", *_worth(plan.flag_worth, "", "")],
             ["confirmed", *_worth(plan.confirmation_worth)],
             ["confirmed twice", *_worth(plan.repeat_worth)],
         ],
@@ -89,5 +92,9 @@ def _wait(wait: Wait) -> list[str]:
     ]
 
 
-def _worth(worth: Worth) -> list[str]:
-    return [*map(wording.percent, (worth.true_positive, worth.false_positive, worth.chance_real))]
+def _worth(worth: Worth, at_most: str = "at most ", at_least: str = "at least ") -> list[str]:
+    return [
+        wording.percent(worth.true_positive),
+        at_most + wording.percent(worth.false_positive),
+        at_least + wording.percent(worth.chance_real),
+    ]

@@ -21,7 +21,11 @@ def command(key: str, as_json: bool) -> None:
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(results)))
         return
-    show_result(results)
+    show_result(results, results.days_left)
+    if results.stale:
+        click.secho(
+            "Stale: events have come since this look, or an import is under way.", fg="yellow"
+        )
     left_out = msgspec.structs.asdict(results.excluded)
     if parts := [f"{n:,} {why.replace('_', ' ')}" for why, n in left_out.items() if n]:
         click.echo(f"Not counted: {', '.join(parts)}.")

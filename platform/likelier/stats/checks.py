@@ -143,12 +143,12 @@ def _week_check(span_days: float | None) -> Check:
         return Check("week", "unknown", "There are no timed counts to tell which days were seen.")
     if span_days >= 7:
         return Check("week", "ok", "The data covers a full week or more.")
+    days = wording.count(math.floor(10 * span_days) / 10, "day")
     return Check(
         "week",
         "warning",
-        f"The data covers {wording.count(math.floor(10 * span_days) / 10, 'day')}, "
-        "less than a full week.",
-        "Wait for a full week, since weekdays and weekends bring different people.",
+        f"By its times, the data covers {days if span_days >= 1 else 'under a day'}, not a week.",
+        "Decide on a full week's data, since weekdays and weekends bring different people.",
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from likelier.stats import wording
 from likelier.stats.inputs import Rule
-from likelier.stats.results import Check, Harm, MetricResult, VariantResult
+from likelier.stats.results import Check, MetricResult, VariantResult
 
 
 class Explanation(NamedTuple):
@@ -26,12 +26,20 @@ def all_harmful(metrics: Sequence[MetricResult]) -> Explanation:
     )
 
 
-def confirmed(metrics: Sequence[MetricResult], leader: int, rule: Rule) -> Explanation:
-    key = metrics[0].variants[leader].key
+def confirmed(
+    metrics: Sequence[MetricResult], leader: int, rule: Rule, *, futile: bool
+) -> Explanation:
+    """Beating the control is all that was proven, so say what else a reader would assume."""
+    variant, limit = metrics[0].variants[leader], ""
+    if leader and futile:
+        limit = f"; but its gain is below the {wording.setting(rule.min_lift or 0)} worth having"
+    elif variant.p_best <= rule.threshold and not _harms(metrics):
+        chance = wording.percent(variant.p_best, rule.threshold)
+        limit = f"; but its chance to be the best of all is only {chance}"
     return Explanation(
         f"{_lead(metrics[0], leader, rule)}, and the evidence holds however often anyone looked"
-        f"{_aside(metrics)}.",
-        f"Ship {key}." if leader else f"Keep {key}, the control.",
+        f"{limit}{_aside(metrics)}.",
+        f"Ship {variant.key}." if leader else f"Keep {variant.key}, the control.",
     )
 
 
@@ -69,8 +77,7 @@ def flagged(
         )
     if not long_enough:
         missing.append(f"the data spans {wording.count(rule.min_days, 'day')}")
-    if doubts := _guardrails(metrics, leader, "in_doubt"):
-        missing.append(f"harm to {wording.listed(doubts)} is no longer in doubt")
+    missing += [_doubt(m, leader, rule) for m in metrics if m.variants[leader].harm == "in_doubt"]
     return Explanation(
         f"{_lead(metrics[0], leader, rule)}, but {caveat}{_aside(metrics)}.",
         f"Keep collecting until {wording.listed(missing)}.",
@@ -104,7 +111,7 @@ def _why_no_flag(metric: MetricResult, running: Sequence[int], rule: Rule) -> st
     variants = metric.variants
     if not any(variant.trials for variant in variants):
         waiting = any(variant.pending for variant in variants)
-        return "Every unit's conversion window is still open" if waiting else "There is no data yet"
+        return "No unit's conversion window has closed" if waiting else "There is no data yet"
     best = max(running, key=lambda index: _chance(variants[index]))
     if _chance(variants[best]) < 0.5 and variants[0].p_best >= max(v.p_best for v in variants):
         best = 0
@@ -135,15 +142,22 @@ def _lead(metric: MetricResult, index: int, rule: Rule) -> str:
     return f"The chance for {variants[index].key} to {claim} on {metric.key} is {chance}"
 
 
-def _guardrails(metrics: Sequence[MetricResult], index: int, harm: Harm) -> list[str]:
-    return [metric.key for metric in metrics if metric.variants[index].harm == harm]
+def _doubt(guardrail: MetricResult, index: int, rule: Rule) -> str:
+    """What must happen for a guardrail to stop holding a variant back."""
+    thinnest = min(guardrail.variants[0], guardrail.variants[index], key=lambda v: v.trials)
+    if thinnest.trials >= (needed := max(rule.min_trials, 1)):
+        return f"harm to {guardrail.key} is no longer in doubt"
+    return (
+        f"the guardrail {guardrail.key} has {wording.count(needed, 'trial')} in {thinnest.key} "
+        f"(now {thinnest.trials:,})"
+    )
 
 
 def _harms(metrics: Sequence[MetricResult]) -> str:
     harms = [
         f"{variant.key} harms {wording.listed(guardrails)}"
         for index, variant in enumerate(metrics[0].variants)
-        if (guardrails := _guardrails(metrics, index, "harmed"))
+        if (guardrails := [m.key for m in metrics if m.variants[index].harm == "harmed"])
     ]
     return wording.listed(harms) if harms else ""
 

@@ -133,13 +133,16 @@ def plan(
     # A single look confirms 80% at this size; looking all along gets there a little sooner.
     horizon = max(win.units_for(proof, -_Z_80), fewest)
     looks = 0.85 * horizon / _LOOKS * np.arange(1, _SPARE_LOOKS + 1)
-    confirmation = first(win.reached(proof, looks, fewest), looks)
+    confirmed = win.reached(proof, looks, fewest)
+    confirmation = first(confirmed, looks)
+    # Where min_trials is what holds them back, more than 80% are confirmed at once.
+    confirmed_by_then = max(0.8, float(confirmed[np.searchsorted(looks, fewest)]))
     looks = np.linspace(0, confirmation[1], _LOOKS + 1)[1:]
     flagged = win.reached(flag, looks, fewest)
     falsely_flagged = tie.reached(flag, looks, fewest)
     one_look = [max(win.units_for(flag, luck), fewest) for luck in (0, -_Z_80)]
     # The guarantee, not a simulation: real false confirmations are rarer still.
-    confirmation_worth = worth(win_share, 0.8, 1 / needed)
+    confirmation_worth = worth(win_share, confirmed_by_then, 1 / needed)
     return Plan(
         rate=rate,
         min_lift=min_lift,

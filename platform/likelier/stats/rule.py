@@ -65,7 +65,7 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
         words = explain.failed_check(failed) if failed else explain.all_harmful(metrics)
     elif confirmed:
         verdict, leader, units_left = "confirmed", confirmed[0], 0
-        words = explain.confirmed(metrics, leader, rule)
+        words = explain.confirmed(metrics, leader, rule, futile=futile)
     elif futile and long_enough:
         verdict, units_left = "futile", 0
         words = explain.futile(metrics, rule)

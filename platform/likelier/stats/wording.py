@@ -4,10 +4,16 @@ import math
 from collections.abc import Sequence
 
 _MOST_PLACES = 10
+_SMALLEST = 1e-6  # below this, the Monte Carlo error starts to show
 
 
 def percent(chance: float, threshold: float | None = None) -> str:
-    """A probability as "92.4%", never rounded to certainty, nor onto or across the threshold."""
+    """A probability as "92.4%", never rounded to certainty, nor onto or across the threshold.
+
+    A small one keeps three digits: "0.0777%".
+    """
+    if chance < 0.01:
+        return rate(chance) if chance >= _SMALLEST else f"<{_SMALLEST:.4%}"
     bound, shown, places = _rounded(chance, threshold, 3)
     return f"{bound}{shown:.{places - 2}%}"
 
@@ -28,6 +34,11 @@ def rate(value: float) -> str:
 def change(lift: float) -> str:
     """A relative change as "+29.6%"."""
     return f"{lift:+z,.{1 if abs(lift) >= 0.01 else 2}%}"
+
+
+def loss(value: float) -> str:
+    """A difference of rates, in percentage points."""
+    return "<0.001 pp" if value < 1e-5 else f"{100 * value:.3f} pp"
 
 
 def setting(value: float) -> str:
