@@ -23,6 +23,7 @@ _PATTERN_MEANS = {
     repr(_NO_NUL): "must not contain NUL",
     repr(_URL_SAFE): "must be letters, digits and _ . ~ -, and start with a letter, digit or _",
 }
+_NO_TIME = ("Invalid RFC3339", "Expected `datetime")
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_PRINTABLE)]
 Line = Annotated[str, Meta(max_length=MAX_NAME, pattern=_PRINTABLE)]
@@ -44,6 +45,8 @@ def explain(error: msgspec.ValidationError, index: int | None = None) -> Problem
     if field := _FIELD.fullmatch(message):
         path = f"{path}.{field['name'][:MAX_NAME]}".lstrip(".")
         message = "is required" if field["fault"] == "missing required" else "is not a known field"
+    if message.startswith(_NO_TIME):
+        message = "must be a time with its zone, such as 2027-03-01T09:30:00Z"
     message = _PATTERN_MEANS.get(message.partition("matching regex ")[2], message)
     return Problem(path, message[:500].replace("`", ""), index)
 

@@ -137,3 +137,12 @@ def test_details_are_kept(api, database):
 @pytest.mark.parametrize("batch", ["1", "x", "9" * 30, "-1", "²"])
 def test_voiding_an_unknown_batch_is_404(api, batch):
     assert api.http.delete(f"/api/v1/batches/{batch}").status_code == 404
+
+
+@pytest.mark.only("sqlite")
+def test_a_wrong_type_or_time_is_told_what_is_right(api):
+    times = ("2027-01-01", "2027-01-01T10:00:00", 1798000000)
+    events = [{"type": "click"}, *(conversion("u", time=time) for time in times)]
+    kind, *others = api.http.post("/api/v1/events", json=events).json()["errors"]
+    assert "exposure, conversion" in kind["message"]
+    assert ["09:30:00Z" in error["message"] for error in others] == [True] * 3

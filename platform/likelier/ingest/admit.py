@@ -79,7 +79,7 @@ def admit(
 
 def _seen_ids(connection: Connection, sent: Sequence[Sent]) -> dict[str, int | None]:
     ids = [str(event.id) for event in sent if event.id is not None]
-    return dict(connection.execute(_SEEN_IDS, {"ids": ids}).all()) if ids else {}  # type: ignore[arg-type]
+    return dict(connection.execute(_SEEN_IDS, {"ids": ids}).all()) if ids else {}
 
 
 def _kinds_taken(connection: Connection, catalog: Catalog, sent: Sequence[Sent]) -> dict[int, str]:

@@ -11,6 +11,7 @@ from likelier.validation import explain, reading_json
 MAX_EVENTS = 100_000
 MAX_PROBLEMS = 1000
 
+_TYPES = "must be exposure, conversion, alias, counts or totals"
 _ONE = msgspec.json.Decoder(Sent)
 _ARRAY = msgspec.json.Decoder(list[Sent])
 _RAW = msgspec.json.Decoder(msgspec.Raw)
@@ -51,7 +52,8 @@ def _each(items: Sequence[msgspec.Raw | bytes]) -> tuple[list[Sent | None], list
             events.append(_ONE.decode(item))
         except msgspec.ValidationError as error:
             events.append(None)
-            problems.append(explain(error, index))
+            problem = explain(error, index)
+            problems.append(Problem("type", _TYPES, index) if problem.field == "type" else problem)
             if len(problems) == MAX_PROBLEMS:
                 break
     return events, problems
