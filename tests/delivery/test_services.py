@@ -43,6 +43,7 @@ def test_mail_carries_the_stored_html_and_a_text_part(api, database, mail):
     plain = sent.get_body(["plain"]).get_content()
     assert all(part in plain for part in ("Größere Kasse", "Ship B.", "/experiments/checkout"))
     assert "margin" not in plain
+    assert all(part in plain for part in ("Rate: 6.50%", "P(beats control): >99.9%", "Lift: +"))
     assert sent["subject"] == "Daily report: 1 to ship"
     assert sent["x-likelier-id"] == api.get("deliveries")["deliveries"][0]["id"]
 

@@ -121,12 +121,13 @@ def test_imported_archived_and_knowingly_stopped_experiments_are_silent(api, dat
 
 
 @sqlite
-def test_a_shipped_win_is_still_retracted(api, hook, wait):
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_shipped_win_is_still_retracted(api, hook, wait, archived):
     api.create()
     api.send(counts("A", 1000, 20_000), counts("B", 1000, 19_700))
     mistake = api.send(counts("B", 300, 300))
     wait(11)
-    api.edit(status="stopped", decision={"variant": "B"})
+    api.edit(status="stopped", decision={"variant": "B"}, archived=archived)
     api.void(mistake)
     wait(11)
     assert hook.types == ["alert.confirmed", "alert.retracted"]

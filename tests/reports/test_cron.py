@@ -18,7 +18,13 @@ def runs(expression, zone, after, count):
 
 @pytest.mark.parametrize(
     ("weekdays", "names"),
-    [("1-5", "Mon Tue Wed Thu Fri"), ("0", "Sun"), ("7", "Sun"), ("sat,1", "Mon Sat")],
+    [
+        ("1-5", "Mon Tue Wed Thu Fri"),
+        ("0", "Sun"),
+        ("7", "Sun"),
+        ("sat,1", "Mon Sat"),
+        ("SAT-SUN", "Sat Sun"),
+    ],
 )
 def test_weekday_numbers_mean_what_they_mean_in_crontab(weekdays, names):
     found = runs(f"0 8 * * {weekdays}", "UTC", "2027-01-04", len(names.split()))

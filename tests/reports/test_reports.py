@@ -66,6 +66,36 @@ def test_each_format_has_every_figure_and_never_words_a_flag_as_a_win(api, cli, 
 
 
 @sqlite
+def test_a_change_that_lost_to_the_control_is_not_counted_as_one_to_ship(api):
+    make(api, "confirmed")
+    api.create("lost")
+    api.send(totals("A", 1300, 20_000, "lost"), totals("B", 1000, 20_000, "lost"))
+    report = post(api, "reports")
+    assert report["summary"] == "1 to ship and 1 not to ship"
+    assert "## Do not ship\n\n### lost\n" in stored(api, report, "markdown")
+
+
+@sqlite
+def test_blocked_figures_and_a_verdict_that_has_not_held_yet_carry_a_caution(api, travel):
+    make(api, "confirmed")
+    make(api, "blocked", "skewed")
+    young, blocked = post(api, "reports")["experiments"]
+    assert "less than ten minutes old" in young["notes"][0]
+    assert "no grounds for shipping" in blocked["notes"][0]
+    travel(clock.now() + timedelta(minutes=11))
+    assert "minutes old" not in str(post(api, "reports"))
+
+
+@sqlite
+def test_a_small_chance_is_not_rounded_up(api, cli):
+    api.create()
+    api.send(totals("A", 100, 1000), totals("B", 61, 1000))
+    chance = api.look()["metrics"][0]["variants"][1]["p_beats_control"]
+    assert 0.0005 < chance < 0.001
+    assert f"| {chance:.4%} |" in cli("report").output
+
+
+@sqlite
 def test_a_goal_of_decrease_turns_the_chance_round(api, cli):
     api.create(metrics=[{"key": "churn", "goal": "decrease"}])
     api.send(totals("A", 50, 1000), totals("B", 70, 1000))

@@ -89,15 +89,18 @@ def _review(
     experiment: Experiment, look: Results, row: Row[Any], now: datetime, hold: timedelta
 ) -> _Case:
     claims = msgspec.json.decode(row.claims or "[]", type=list[Claim])
-    outcome = Review([], None, None)
-    if not (experiment.imported or experiment.archived or experiment.status == "draft"):
-        flagged = [variant.key for variant in look.variants if variant.flagged]
-        seen = Seen(look.verdict, look.leader, row.verdict_since, flagged)
-        # Whoever stopped it knew the verdict. Only one that late events bring is news.
-        stop = experiment.decision
-        is_news = experiment.status == "running" or bool(stop and stop.at < row.verdict_since)
-        outcome = review(claims, seen, now, hold, may_claim=is_news)
+    flagged = [variant.key for variant in look.variants if variant.flagged]
+    seen = Seen(look.verdict, look.leader, row.verdict_since, flagged)
+    outcome = review(claims, seen, now, hold, may_claim=_is_news(experiment, seen))
     return _Case(experiment, look, row.claims, claims, outcome)
+
+
+def _is_news(experiment: Experiment, seen: Seen) -> bool:
+    if experiment.imported or experiment.archived:
+        return False
+    # Whoever stopped it knew the verdict. Only one that late events bring is news.
+    stop = experiment.decision
+    return experiment.status == "running" or bool(stop and stop.at < seen.since)
 
 
 def _unchanged(connection: Connection, cases: Sequence[_Case]) -> list[_Case]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import get_args
 
 from msgspec.structs import replace
@@ -19,19 +20,28 @@ from likelier.reports.model import Action, Entry, Report
 from likelier.stats import wording
 from likelier.store import Database
 from likelier.store.bulk import among
+from likelier.store.tables.counts import progress
 from likelier.store.tables.experiments import experiments
+from likelier.store.tables.looks import results
 
 TITLE = "Decision report"
 
 _ORDER = {action: place for place, action in enumerate(get_args(Action))}
 _COUNTED_AS = {
     "ship": "to ship",
+    "keep": "not to ship",
     "fix": "to fix",
     "stop": "to stop",
     "wait": "to wait for",
     "none": "not running",
 }
 _UNSETTLED = "An import or a recount is under way. These figures are from before it."
+# A report is due at its time, even if a nightly job has delivered only half of its counts.
+_YOUNG = "This verdict is less than ten minutes old. If data is still arriving, it may not last."
+_YOUNG_FOR = timedelta(minutes=10)
+_VERDICT_SINCE = SETTLED.outerjoin(
+    results, results.c.experiment_id == progress.c.experiment_id
+).add_columns(results.c.verdict_since)
 
 
 def compose(
@@ -50,14 +60,18 @@ def compose(
     with database.read() as connection:
         covered = chosen(connection, keys)
         looks = latest.load(connection, covered)
-        settled = set(connection.scalars(SETTLED))
+        settled = {
+            row.experiment_id: row.verdict_since for row in connection.execute(_VERDICT_SINCE)
+        }
         previous = archive.previous(connection, schedule_id)
     before = {entry.key: entry for entry in previous.experiments} if previous else {}
     described = []
-    for experiment, results in zip(covered, looks, strict=True):
-        entry = entries.describe(experiment, results, site, now)
+    for experiment, look in zip(covered, looks, strict=True):
+        entry = entries.describe(experiment, look, site, now)
         if experiment.id not in settled:
             entry = replace(entry, notes=(_UNSETTLED, *entry.notes))
+        elif not experiment.imported and _is_young(entry, settled[experiment.id], now):
+            entry = replace(entry, notes=(_YOUNG, *entry.notes))
         described.append(entries.compared(entry, before.get(entry.key)) if previous else entry)
     described.sort(key=_urgency)
     return Report(
@@ -81,6 +95,10 @@ def chosen(connection: Connection, keys: Sequence[str]) -> list[Experiment]:
     if unknown := set(keys) - {experiment.key for experiment in found}:
         raise InvalidError.at("experiments", f"there is no experiment {min(unknown)[:100]!r}")
     return found
+
+
+def _is_young(entry: Entry, since: datetime | None, now: datetime) -> bool:
+    return entry.verdict in ("confirmed", "futile") and now - (since or now) < _YOUNG_FOR
 
 
 def _urgency(entry: Entry) -> tuple[int, bool, str, str]:

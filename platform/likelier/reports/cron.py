@@ -1,5 +1,6 @@
 """When a cron expression fires in a time zone."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
@@ -16,6 +17,7 @@ _NICKNAMES = {
     "@daily": "0 0 * * *",
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
 }
 _FIELDS = "minute, hour, day of month, month and weekday"
 
@@ -47,7 +49,9 @@ def in_words(cron: str) -> str:
 
 
 def _fields(cron: str) -> list[str]:
-    return _NICKNAMES.get(cron.strip().lower(), cron).split()
+    cron = cron.strip().lower()
+    # To cronsim Sunday's name is 0, so that "sat-sun" would run backwards.
+    return re.sub(r"(?<!sun)-sun", "-7", _NICKNAMES.get(cron, cron)).split()
 
 
 def _runs(cron: str, timezone: str, after: datetime) -> Iterator[datetime]:

@@ -15,6 +15,7 @@ from likelier.stats.results import VariantResult, Verdict
 WARNING = (
     f"{peeking.WARNING} A flag may be luck: only a confirmed verdict allows for repeated looks."
 )
+_BLOCKED = "While it is blocked, these figures are no grounds for shipping a variant."
 
 _ACTIONS: dict[Verdict, Action] = {
     "confirmed": "ship",
@@ -31,7 +32,7 @@ def site(settings: Settings) -> str:
 
 
 def describe(experiment: Experiment, results: Results, site: str, now: datetime) -> Entry:
-    action = _action(experiment, results.verdict, now)
+    action = _action(experiment, results, now)
     return Entry(
         key=experiment.key,
         name=experiment.title,
@@ -91,17 +92,20 @@ def front_runner(entry: Entry) -> Figures:
     return max(entry.variants[1:], key=lambda v: (v.key == entry.leader, v.p_beats_control or 0))
 
 
-def _action(experiment: Experiment, verdict: Verdict, now: datetime) -> Action:
+def _action(experiment: Experiment, results: Results, now: datetime) -> Action:
     if experiment.status != "running":
         return "none"
-    action = _ACTIONS[verdict]
+    action = _ACTIONS[results.verdict]
+    if action == "ship" and results.leader == experiment.variants[0].key:
+        return "keep"
     return "stop" if action == "wait" and experiment.is_over(now) else action
 
 
 def _notes(experiment: Experiment, results: Results) -> tuple[str, ...]:
     stop = experiment.decision
     chosen = stop and f"It was stopped, and {stop.variant or 'no variant'} was chosen."
-    return tuple(note for note in (chosen, results.lift_note) if note)
+    blocked = _BLOCKED if results.verdict == "blocked" else None
+    return tuple(note for note in (chosen, blocked, results.lift_note) if note)
 
 
 def _time_left(results: Results) -> str:

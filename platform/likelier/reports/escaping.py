@@ -11,7 +11,7 @@ _BARE_LINK = r":(?=//)|(?<=[wW]{3})\."
 _ENTITY = r"&(?=\\?#?\w+;)"
 
 _IN_MARKDOWN = re.compile(rf"{_INLINE}|{_BARE_LINK}|[|#$]")
-_AS_ENTITY = re.compile(rf"{_ENTITY}|<(?!0\.0*1[% ](?!\S*@))")  # but not "<0.1%" or "<0.001 pp"
+_AS_ENTITY = re.compile(rf"{_ENTITY}|<(?!0\.0*1[% ](?!\S*@))")  # but not "<0.0001%" or "<0.001 pp"
 _IN_CHAT = re.compile(rf"{_INLINE}|<")
 # What begins a mention, a link or a spoiler in some chat, whatever escaping it got on the way.
 _TRIGGER = re.compile(rf"@|<(?!\d)|\](?=[(\[])|\|(?=\|)|{_BARE_LINK}|{_ENTITY}")

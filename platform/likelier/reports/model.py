@@ -9,13 +9,14 @@ from likelier.experiments.model import Status
 from likelier.stats.inputs import Goal
 from likelier.stats.results import Check, Interval, Peeking, Verdict
 
-# In the order of a report. "none" is for a chosen experiment that is not running.
-Action = Literal["ship", "fix", "stop", "wait", "none"]
+# In the order of a report. "keep" is for a confirmed control, and "none" for a chosen experiment
+# that is not running.
+Action = Literal["ship", "keep", "fix", "stop", "wait", "none"]
 AlertKind = Literal["confirmed", "futile", "blocked", "flagged", "retracted"]
 Format = Literal["json", "markdown", "html"]
 
 
-class Figures(msgspec.Struct, frozen=True):
+class Figures(msgspec.Struct, frozen=True, gc=False):
     """One variant, on the deciding metric."""
 
     key: str
@@ -31,7 +32,7 @@ class Figures(msgspec.Struct, frozen=True):
     confirmed: bool
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """One experiment. `checks` are those that failed or warn."""
 
     key: str
@@ -63,7 +64,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
-    """The experiments come in the order of what to do: ship, fix, stop, wait."""
+    """The experiments come in the order of what to do: ship, keep, fix, stop, wait."""
 
     id: str | None  # none unless it is stored
     url: str

@@ -25,6 +25,7 @@ MEDIA_TYPES: dict[Format, str] = {
 
 _HEADINGS: dict[Action, str] = {
     "ship": "Ship",
+    "keep": "Do not ship",
     "fix": "Fix",
     "stop": "Stop",
     "wait": "Wait",
@@ -104,12 +105,8 @@ def _cells(entry: Entry, variant: Figures) -> dict[str, str]:
         "chance": wording.percent(chance, entry.threshold) if known and chance is not None else "",
         "lift": wording.change(lift) if known and lift is not None else "",
         "interval": " to ".join(map(wording.change, interval)) if known and interval else "",
-        "loss": _points(variant.expected_loss) if known else "",
+        "loss": wording.loss(variant.expected_loss) if known else "",
     }
-
-
-def _points(loss: float) -> str:
-    return f"{100 * loss:.3f} pp" if loss >= 1e-5 else "<0.001 pp"
 
 
 def _bars(entry: Entry) -> dict[str, tuple[int, int, int, int]]:
