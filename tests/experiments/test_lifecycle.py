@@ -182,3 +182,12 @@ def test_compare_reads_integer_keys_as_text(api):
     variants = [{"key": key, "successes": 5, "trials": 100} for key in (0, 1)]
     answer = api.http.post("/api/v1/compare", json={"variants": variants})
     assert list(rates(answer.json())) == ["0", "1"]
+
+
+def test_an_experiment_can_be_read_changed_and_sent_back_whole(api):
+    api.create()
+    api.send(counts("A", 1, 2))
+    for status in ("running", "stopped"):
+        whole = api.edit(status=status) | {"name": status}
+        assert api.http.patch(f"{URL}/checkout", json=whole).json()["name"] == status
+    assert api.http.patch(f"{URL}/checkout", json=whole | {"imported": True}).status_code == 422

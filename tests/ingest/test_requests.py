@@ -4,8 +4,9 @@ import json
 import pytest
 from sqlalchemy import func, select
 
+from likelier.experiments import lifecycle
 from likelier.store.tables.log import batches, events, refusals
-from tests.support.api import conversion, counts, exposure, rates, totals
+from tests.support.api import conversion, counts, definition, exposure, rates, totals
 
 TWO = [exposure("u", "A"), exposure("v", "B")]
 
@@ -146,3 +147,20 @@ def test_a_wrong_type_or_time_is_told_what_is_right(api):
     kind, *others = api.http.post("/api/v1/events", json=events).json()["errors"]
     assert "exposure, conversion" in kind["message"]
     assert ["09:30:00Z" in error["message"] for error in others] == [True] * 3
+
+
+def test_an_id_that_another_protocol_used_never_swallows_an_event(api):
+    api.create()
+    api.http.post("/v1/track", json={"userId": "u", "event": "click", "messageId": "mon-B"})
+    assert post(api, counts("B", 1, 2, id="mon-B")).json()["errors"][0]["field"] == "id"
+
+
+def test_an_imported_experiment_takes_no_live_events(api, database):
+    lifecycle.create(database, definition(status="stopped"), "test", imported=True)
+    assert "import" in post(api, exposure("u", "A")).json()["detail"]
+
+
+def test_a_refusal_does_not_reveal_a_drafts_variants(api):
+    api.create(variants=["A", "secret-price"], status="draft")
+    refused = post(api, exposure("u", "B"))
+    assert (refused.status_code, "secret" in refused.text) == (422, False)

@@ -70,6 +70,7 @@ def edit(
     `seen` is the results document that the person stopping had in front of them, by default the
     latest.
     """
+    fields = _without_echoes(fields, records.get(database, key))
     decision = checking.integer_as_text(fields.get("decision"), "variant")
     acts = validation.convert({**fields, "decision": decision}, _Acts)
     given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
@@ -149,6 +150,14 @@ def definition_of(experiment: Experiment) -> dict[str, Any]:
 def _takes_learnt_prior(definition: Definition) -> bool:
     """Only while it has no data can this change, so a prior is never learnt from its own."""
     return definition.use_learnt_prior and definition.status != "draft"
+
+
+def _without_echoes(fields: Mapping[str, Any], experiment: Experiment) -> dict[str, Any]:
+    """A client may send back a whole experiment, with the fields that only Likelier writes."""
+    recorded = msgspec.json.decode(msgspec.json.encode(experiment))
+    ours = recorded.keys() - set(Definition.__struct_fields__)
+    echoed = {name for name in ours & fields.keys() if fields[name] == recorded[name]}
+    return {name: value for name, value in fields.items() if name not in {*echoed, "revision"}}
 
 
 def _started(experiment: Experiment) -> Experiment:

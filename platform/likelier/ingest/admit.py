@@ -106,10 +106,10 @@ def _admit_one(
     client_id = digest = None
     if sent.id is not None:
         client_id = _text(sent.id, "id")
-        digest = None if admitted.submission.id_decides else _digest(sent)
+        digest = 0 if admitted.submission.id_decides else _digest(sent)
         if client_id in ids or client_id in admitted.ids:
             earlier = ids.get(client_id, admitted.ids.get(client_id))
-            if digest != earlier and None not in (digest, earlier):
+            if earlier not in (digest, None):
                 raise _RefusedError("id", f"{client_id!r} was already used for a different event")
             admitted.duplicates += 1
             return
@@ -182,16 +182,19 @@ def _time(sent: Sent, received: int) -> int:
 
 
 def _experiment(key: str | int, catalog: Catalog) -> Experiment:
-    if experiment := catalog.by_key.get(key := _text(key, "experiment")):
-        return experiment
-    raise _RefusedError("experiment", f"there is no experiment {key!r}")
+    if not (experiment := catalog.by_key.get(key := _text(key, "experiment"))):
+        raise _RefusedError("experiment", f"there is no experiment {key!r}")
+    if experiment.imported:
+        raise _RefusedError("experiment", f"{key} came from a file; add to it with another import")
+    return experiment
 
 
 def _variant(key: str | int, experiment: Experiment, catalog: Catalog) -> str:
     if (key := _text(key, "variant")) in catalog.scopes[experiment.id].variants:
         return key
-    known = ", ".join(experiment.variant_keys)
-    raise _RefusedError("variant", f"{experiment.key} has no variant {key!r}, only {known}")
+    # Whoever holds a public key reads this, and a draft's variants are not public yet.
+    known = "" if experiment.status == "draft" else f", only {', '.join(experiment.variant_keys)}"
+    raise _RefusedError("variant", f"{experiment.key} has no variant {key!r}{known}")
 
 
 def _metric(key: str | int | None, experiment: Experiment) -> str:

@@ -16,7 +16,7 @@ from likelier.store.tables.access import keys, people
 from likelier.store.tables.experiments import experiments
 from likelier.store.tables.log import batches
 
-_CHUNK = 10_000
+_CHUNK = 1000  # a row can be a whole report
 
 
 def back_up(database: Database, target: Path) -> None:

@@ -64,7 +64,8 @@ event_ids = Table(
     "event_ids",
     metadata,
     Column("id", Key, primary_key=True),
-    Column("digest", BigInteger),  # of the content as sent; null where the id alone decides
+    # Of the content as sent. 0 where the id alone decides; null if unknown, as after an export.
+    Column("digest", BigInteger),
     sqlite_with_rowid=False,
 )
 
