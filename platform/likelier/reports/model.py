@@ -16,7 +16,7 @@ AlertKind = Literal["confirmed", "futile", "blocked", "flagged", "retracted"]
 Format = Literal["json", "markdown", "html"]
 
 
-class Figures(msgspec.Struct, frozen=True, gc=False):
+class Figures(msgspec.Struct, frozen=True):
     """One variant, on the deciding metric."""
 
     key: str
@@ -32,7 +32,7 @@ class Figures(msgspec.Struct, frozen=True, gc=False):
     confirmed: bool
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """One experiment. `checks` are those that failed or warn."""
 
     key: str
