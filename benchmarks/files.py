@@ -98,9 +98,11 @@ def _import(number: int) -> Run:
         with _serving() as (url, http):
             command = [LIKELIER, "import", str(path), "--experiment", "file", *_COLUMNS]
             started, waits, peak = time.perf_counter(), list[float](), 0
-            silent = subprocess.DEVNULL
-            settings = environment(database_url=url)
-            with subprocess.Popen(command, env=settings, stdout=silent, stderr=silent) as process:
+            said, settings = Path(folder, "output"), environment(database_url=url)
+            with (
+                said.open("w") as output,
+                subprocess.Popen(command, env=settings, stdout=output, stderr=output) as process,
+            ):
                 while process.poll() is None:
                     peak = max(peak, _peak_kilobytes(process.pid))
                     sent = time.perf_counter()
@@ -108,6 +110,7 @@ def _import(number: int) -> Run:
                     waits.append(time.perf_counter() - sent)
                     time.sleep(0.05)
             seconds = time.perf_counter() - started
+            assert process.returncode == 0, said.read_text()
             counted = Api(http).results("file")["metrics"][0]["variants"]
             assert sum(each["successes"] + each["failures"] for each in counted) == number
             return Run(seconds, peak * 1024 / 1e6, waits)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import insert
 
 from likelier import clock
+from likelier.access.keys import create_key
 from likelier.cli import main
 from likelier.counting.verify import verify
 from likelier.experiments import lifecycle, records
@@ -173,6 +174,17 @@ def test_each_export_has_the_figures_of_the_api(api, cli):
     assert cli("export", "checkout", "events").stdout_bytes == events.content
     for path in ("checkout/export/events.xml", "nothing/export/events.csv"):
         assert api.http.get(f"/api/v1/experiments/{path}").status_code == 404
+
+
+@only_sqlite
+@pytest.mark.parametrize("name", ["events.csv", "events.json", "experiment.jsonl"])
+def test_what_people_wrote_is_kept_from_those_who_only_read(api, database, name):
+    api.create()
+    api.send(exposure("u1", "A"), conversion("u1", text="Call me back"))
+    assert "Call me back" in download(api, name).text
+    api.http.headers["Authorization"] = f"Bearer {create_key(database, 'read')}"
+    text = download(api, name).text
+    assert ("conversion" in text, "Call me back" in text) == (True, False)
 
 
 @only_sqlite

@@ -1,6 +1,6 @@
 """A whole experiment as JSON Lines: a head, one event on each line, and an end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import msgspec
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from likelier.decisions.documents import Point, Results, decode_point, decode_results, encode
 from likelier.experiments.model import Experiment
-from likelier.files import logged
+from likelier.files.logged import Logged
 from likelier.files.sources import Source
 from likelier.stats.results import Peeks
 from likelier.store.bulk import insert_rows
@@ -65,10 +65,12 @@ def is_archive(source: Source) -> bool:
         return b'"likelier-experiment-' in file.read(100)
 
 
-def lines(connection: Connection, experiment: Experiment) -> Iterator[bytes]:
+def lines(
+    connection: Connection, experiment: Experiment, pages: Iterable[list[Logged]]
+) -> Iterator[bytes]:
     yield _ENCODER.encode_lines([_head(connection, experiment)])
     events = 0
-    for page in logged.pages(connection, experiment):
+    for page in pages:
         events += len(page)
         yield _ENCODER.encode_lines(page)
     yield _ENCODER.encode_lines([End(events)])

@@ -34,8 +34,10 @@ _POINT_FIGURES = "successes", "failures", "p_beats_control", "lift", "lift_inter
 _LOOK = "experiment", "computed_at", "verdict", "leader"
 
 
-def export(database: Database, key: str, name: str) -> Generator[bytes, None, None]:
-    """Any refusal comes before the first piece."""
+def export(
+    database: Database, key: str, name: str, *, texts: bool = True
+) -> Generator[bytes, None, None]:
+    """Any refusal comes before the first piece. `texts` are what people wrote as they converted."""
     if name not in NAMES:
         raise NotFoundError(f"There is no export {name[:100]!r}, only {', '.join(NAMES)}")
     as_json = name.endswith(".json")
@@ -46,17 +48,19 @@ def export(database: Database, key: str, name: str) -> Generator[bytes, None, No
         points = history.points(database, records.get(database, key))
         yield from [_encode({"looks": points}) + b"\n"] if as_json else _history_csv(key, points)
     else:
-        yield from _from_log(database, key, name)
+        yield from _from_log(database, key, name, texts)
 
 
-def _from_log(database: Database, key: str, name: str) -> Iterator[bytes]:
+def _from_log(database: Database, key: str, name: str, texts: bool) -> Iterator[bytes]:
     with database.read() as connection:  # one snapshot, however long the download takes
         experiment = records.load(connection, key)
         if is_busy(connection, experiment.id):
             raise ConflictError(f"An import into {key} is under way. Export it when that is done.")
         pages = logged.pages(connection, experiment)
+        if not texts:
+            pages = ([msgspec.structs.replace(e, text=None) for e in page] for page in pages)
         if name == "experiment.jsonl":
-            yield from archive.lines(connection, experiment)
+            yield from archive.lines(connection, experiment, pages)
         elif name == "events.json":
             yield from _json_array(pages)
         else:

@@ -95,12 +95,13 @@ class LongBatch:
 
     def close(self) -> None:
         self._alive.close()
-        if self._finished and self.id:
-            writers.forget(self.id, self._received_at)
-        elif self.id:
-            # If the database is gone, whoever next finds the batch abandoned voids it.
-            with suppress(UnavailableError):
+        if self.id is None:
+            return
+        # If the database is gone, whoever next finds the batch abandoned voids it.
+        with suppress(UnavailableError):
+            if not self._finished:
                 batches.void_if_busy(self._database, self.id, self._received_at)
+            writers.forget(self.id, self._received_at)
 
     @contextmanager
     def _step(self, accepted: int) -> Iterator[Connection]:

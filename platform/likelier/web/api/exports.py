@@ -5,7 +5,7 @@ from flask import Blueprint, Response
 from likelier.access.roles import May
 from likelier.files import export
 from likelier.web.context import database
-from likelier.web.guard import requires
+from likelier.web.guard import caller, requires
 from likelier.web.openapi import documented
 
 blueprint = Blueprint("api_exports", __name__, url_prefix="/api/v1/experiments/<key>/export")
@@ -18,9 +18,10 @@ def download(key: str, name: str) -> Response:
     """Export results, history, events or the whole experiment.
 
     `name` is results.csv, results.json, history.csv, history.json, events.csv or events.json; or
-    experiment.jsonl, which `likelier load` reads into another installation.
+    experiment.jsonl, which `likelier load` reads into another installation. Conversions' texts are
+    left out for a key or person that may only read.
     """
-    pieces = export.export(database(), key, name)
+    pieces = export.export(database(), key, name, texts=caller().may(May.EDIT))
     first = next(pieces)  # while a refusal can still set the status
 
     def stream() -> Iterator[bytes]:
