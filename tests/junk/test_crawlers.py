@@ -23,6 +23,7 @@ CRAWLERS = [
     "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
     "Mozilla/5.0+(compatible; UptimeRobot/2.0; http://www.uptimerobot.com/)",
     "Scrapy/2.11.2 (+https://scrapy.org)",
+    IPHONE.format("Mobile/15E148 (compatible; NewBot/1.0; +https://example.com/bot)"),
 ]
 PEOPLE = [
     FIREFOX,
@@ -47,6 +48,9 @@ PEOPLE = [
     "Shop/412 CFNetwork/1498.700.2 Darwin/23.6.0",
     "Shop/4.1 (com.example.shop; build:412; iOS 17.5.0) Alamofire/5.9.1",
     "Dart/3.5 (dart:io)",
+    "BabyMonitor/2.1 CFNetwork/1498.700.2 Darwin/23.6.0",
+    "PriceChecker/1 Dalvik/2.1.0 (Linux; U; Android 14; Pixel 8)",
+    IPHONE.format("Mobile/15E148 BibleStudy/4.1"),
 ]
 
 

@@ -66,7 +66,9 @@ def test_a_filter_from_the_command_line(api, cli, tmp_path):
     refused = cli("spam", "train", path, "--metric", "lead", "--smoothing", 0)
     assert refused.exit_code == 1
     assert "With 0" in refused.output
-    assert "6 real and 6 spam" in cli("spam", "train", path, "--metric", "lead").output
+    trained = cli("spam", "train", path, "--metric", "lead").output
+    assert "6 real and 6 spam" in trained
+    assert "No experiment has the metric 'lead'" in trained
     assert cli("spam", "list").output.startswith("lead: ")
     assert cli("spam", "check", AN_ADVERT, "--metric", "lead").output.startswith("Held")
     assert cli("spam", "check", A_LEAD, "--metric", "lead").output.startswith("Counted")

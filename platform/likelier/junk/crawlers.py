@@ -3,9 +3,14 @@
 That list leaves out HTTP libraries such as OkHttp, under whose names mobile apps' users arrive.
 """
 
+import re
 from functools import lru_cache
 
 _LONGEST = 512  # characters that are read; browsers and crawlers say who they are well before
+# The list also guesses from words such as "monitor" or "fetch", which an app may have in its name.
+_GUESS = "Generic Bot"
+_APP = re.compile(r"CFNetwork|Darwin|Dalvik|okhttp|Android|iPhone|iPad|iOS|Electron/")
+_CRAWLER_MANNERS = re.compile(r"compatible;|https?://|@")
 
 
 def is_crawler(user_agent: str) -> bool:
@@ -16,4 +21,6 @@ def is_crawler(user_agent: str) -> bool:
 def _is_listed(user_agent: str) -> bool:
     from device_detector.parser import Bot  # slow to load, and many servers never see an agent
 
-    return bool(Bot(user_agent, None).parse().is_bot())
+    found = Bot(user_agent, None).parse()
+    is_app = _APP.search(user_agent) and not _CRAWLER_MANNERS.search(user_agent)
+    return bool(found.is_bot()) and not (is_app and found.name() == _GUESS)

@@ -79,6 +79,8 @@ def train() -> Response:
             file.save(copy.name)
             examples = read_examples(file.filename or "The file", Path(copy.name))
         flash(training.train(database(), msgspec.structs.replace(given, examples=examples)).state)
+        if given.metric not in intake().catalog(fresh=True).metrics:
+            flash(f"No experiment has the metric {given.metric} yet. Is it spelt right?", "warning")
         return redirect(url_for(".index", metric=given.metric), 303)
     return index()
 
