@@ -63,4 +63,5 @@
   const refused = document.querySelector("[aria-invalid=true]");
   refused?.closest("details")?.setAttribute("open", "");
   refused?.focus();
+  refused?.scrollIntoView({ block: "center" }); // its error is below it
 })();

@@ -3,6 +3,7 @@
 "use strict";
 
 (() => {
+  const FEW_LOOKS = 8;
   const TONES = { confirmed: "--good", flagged: "--caution", blocked: "--bad", futile: "--accent", collecting: "--muted" };
 
   const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
@@ -41,8 +42,14 @@
   }
 
   function course(data, variant, y) {
-    const mode = data.times.length < 8 ? "lines+markers" : "lines";
+    const mode = data.times.length < FEW_LOOKS ? "lines+markers" : "lines";
     return { x: data.times.map(local), y, mode, name: variant.label, line: line(variant), cliponaxis: false };
+  }
+
+  // A band needs width, which a single look does not have.
+  function whiskers({ course: { lift, low, high }, colour }) {
+    const [array, arrayminus] = [high, low].map((ends) => ends.map((end, index) => Math.abs(end - lift[index])));
+    return { array, arrayminus, color: css(colour), thickness: 1 };
   }
 
   const charts = {
@@ -80,6 +87,7 @@
       ]);
       const lines = challengers.map((variant) => ({
         ...course(data, variant, variant.course.lift),
+        error_y: variant.featured && data.times.length < FEW_LOOKS ? whiskers(variant) : {},
         customdata: variant.course.low.map((low, index) => [low, variant.course.high[index]]),
         hovertemplate: `${variant.label}: %{y:+.1%} (%{customdata[0]:+.1%} to %{customdata[1]:+.1%})<extra></extra>`,
       }));
@@ -89,7 +97,7 @@
       const margin = (high - low) / 12 || 0.1;
       return [[...bands, ...lines], {
         xaxis: timeAxis(data),
-        yaxis: { range: [low - margin, high + margin], tickformat: "+,.3~%" },
+        yaxis: { range: [low - margin, high + margin], tickformat: "+,.3~%", labelalias: { "+0%": "0%" } },
         shapes: [rule(0, "solid")],
       }];
     },

@@ -91,12 +91,16 @@ def test_twenty_long_names_stay_text_and_fit_a_phone(page, server_api, check_acc
 
     page.goto("/experiments/checkout")
     expect(page.get_by_role("heading", level=1)).to_have_text("<i>Twenty</i>")
+    expect(page.locator("#chart-lift .errorbar .yerror")).to_have_count(2)
     chart = page.locator("#chart-chance")
     chart.locator(".scatterlayer .point").last.hover(force=True)
     expect(chart.locator(".hoverlayer")).to_contain_text("<b>19</b>&amp;%{y}")
     check_accessibility(page)
 
-    page.set_viewport_size({"width": 375, "height": 740})
+    for width in (1024, 768, 375):
+        page.set_viewport_size({"width": width, "height": 740})
+        drawn = page.locator(".interval").last.bounding_box()
+        assert 100 < drawn["width"] < width - drawn["x"], width
     for part in ("setup", "changes", "edit", "stop", "split", "traffic", "clone"):
         page.goto(f"/experiments/checkout/{part}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, part

@@ -51,7 +51,7 @@ def test_running_blocked_and_empty_experiments_teach_nothing(api, database):
     api.send(counts("A", 50, 1000, "running"), counts("B", 65, 1000, "running"))
     api.look("running")
     assert api.create()["lift_prior"] is None
-    assert past.win_share(database) is None
+    assert past.load(database).win_share is None
     assert past.load(database).blocked == 1
 
 
@@ -75,7 +75,7 @@ def test_the_history_is_fitted_again_only_when_it_has_changed(api, database, mon
 def test_a_fall_is_a_win_where_less_is_better(api, database):
     falls = [{"A": (1000, 10_000), "B": (700, 10_000)}] * MIN_HISTORY
     finish(api, falls, metrics=[{"key": "churn", "goal": "decrease"}])
-    assert past.win_share(database) > 0.85
+    assert past.load(database).win_share > 0.85
 
 
 @pytest.mark.only("sqlite")
@@ -92,7 +92,7 @@ def test_a_fall_is_a_win_where_less_is_better(api, database):
 )
 def test_the_suggested_prior_is_weak_and_can_be_used(api, database, controls, rate, worth):
     finish(api, [{"A": control, "B": control} for control in controls])
-    suggestion = past.suggested_priors(database)["conversion"]
+    suggestion = past.load(database).suggested_priors["conversion"]
     alpha, beta = suggestion.prior.alpha, suggestion.prior.beta
     assert suggestion.rate == pytest.approx(rate)
     assert alpha + beta == pytest.approx(worth)

@@ -21,7 +21,7 @@ def run(api, key, a, b, **more):
 def test_what_needs_a_decision_comes_first(api):
     run(api, "confirmed", (100, 1000), (200, 1000))
     run(api, "blocked", (100, 1000), (30, 300))
-    run(api, "futile", (10_000, 100_000), (10_000, 100_000), min_lift=0.2)
+    run(api, "futile", (10**6, 10**7), (10**6, 10**7), min_lift=0.2)
     run(api, "flagged", (100, 1000), (124, 1000))
     run(api, "collecting", (50, 1000), (65, 1000))
     run(api, "ended", (0, 0), (0, 0), ends_at="2020-01-01T00:00:00Z")
@@ -39,6 +39,7 @@ def test_what_needs_a_decision_comes_first(api):
         "Peeking is safe only under the model's assumptions",
         "Needs a decision 4",
         "Confirmed Ship B",
+        "20.0M",
         "B leads, but is not confirmed yet 95.5%",
         "92.4% B +29.6%",
         "Chose A, though B leads",

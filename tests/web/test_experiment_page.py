@@ -1,19 +1,19 @@
 import gzip
-import json
 import subprocess
 import sys
 from datetime import datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
+from sqlalchemy import update
 
 import likelier
 from likelier import clock
-from likelier.decisions import latest
-from likelier.decisions.documents import Point
-from likelier.experiments import lifecycle
-from likelier.web.pages import _charts
-from tests.support.api import conversion, counts, definition, exposure
+from likelier.decisions import history, latest
+from likelier.decisions.documents import Point, encode
+from likelier.experiments import records
+from likelier.store.tables.looks import results
+from tests.support.api import conversion, counts, exposure
 from tests.support.pages import charts_of, text_of
 from tests.support.people import signed_in
 
@@ -118,7 +118,8 @@ def test_an_experiment_past_its_end_asks_for_a_decision(api, travel):
     text = text_of(api.http.get(PAGE))
     assert "Record the decision" in text
     assert "Keep collecting" not in text
-    assert "No winner was found" in text_of(api.http.get("/"))
+    assert "Collecting" not in text
+    assert "Inconclusive No winner was found" in text_of(api.http.get("/"))
 
 
 def test_charts_follow_the_looks_and_mark_each_change_of_verdict(api):
@@ -133,21 +134,35 @@ def test_charts_follow_the_looks_and_mark_each_change_of_verdict(api):
     assert [sum(variant["daily"]) for variant in charts["variants"]] == [1000, 1000]
 
 
-def test_a_flickering_verdict_does_not_swell_the_page(api, database):
+def test_a_flickering_verdict_is_read_in_outline(api, database):
     shown(api, (10, 200), (20, 200))
-    look = latest.results_of(database, "checkout")
+    look, experiment = latest.results_of(database, "checkout"), records.get(database, "checkout")
     flickers = [
         replace(
             Point.of(look), computed_at=look.computed_at + timedelta(seconds=n), verdict=verdict
         )
-        for n, verdict in enumerate(["collecting", "flagged"] * 5000)
+        for n, verdict in enumerate(["collecting", "futile"] * 2500, 2)
     ]
+    entries = [history.Entry(experiment.id, n, True, encode(p)) for n, p in enumerate(flickers, 2)]
+    with database.write() as connection:
+        history.add(connection, entries)
+        connection.execute(update(results).values(number=5001, point=entries[-1].point))
 
-    charts = json.loads(_charts.data(look, flickers))
+    charts = charts_of(api.http.get(PAGE))
 
-    assert len(charts["times"]) <= 350
-    assert charts["times"] == sorted(charts["times"])
-    assert datetime.fromisoformat(charts["times"][-1]) == flickers[-1].computed_at
+    times = [datetime.fromisoformat(time) for time in charts["times"]]
+    marked = [datetime.fromisoformat(turn["time"]) for turn in charts["turns"]]
+    assert len(times) <= 308
+    assert times == sorted(times)
+    assert times[0] <= flickers[50].computed_at
+    assert marked == [point.computed_at for point in flickers[-50:]]
+    assert len(history.points(database, experiment)) == 5001
+
+
+def test_set_up_shows_values_as_they_are_written(api):
+    api.create(variants=["Café", "R&D <新>"])
+
+    assert '"R&D <新>"' in text_of(api.http.get(f"{PAGE}/setup"))
 
 
 def test_variants_can_change_before_any_data(api):
@@ -162,11 +177,11 @@ def test_variants_can_change_before_any_data(api):
     assert len(charts_of(api.http.get(PAGE))["times"]) == 1
 
 
-def test_an_import_is_charted_from_its_daily_counts(api, database):
-    lifecycle.create(database, definition(), "tests", imported=True)
-    for day in (1, 2, 3):
-        time = f"2020-01-0{day}T12:00:00Z"
-        api.send(counts("A", 10, 100, time=time), counts("B", 10 + day, 100, time=time))
+def test_an_import_is_charted_from_its_daily_counts(api, cli, tmp_path):
+    rows = [f"2020-01-0{day},A,10,100\n2020-01-0{day},B,{10 + day},100\n" for day in (1, 2, 3)]
+    (file := tmp_path / "days.csv").write_text("".join(["day,group,won,seen\n", *rows]))
+    columns = "--time", "day", "--variant", "group", "--successes", "won", "--trials", "seen"
+    assert cli("import", file, "--experiment", "checkout", *columns).exit_code == 0
     api.look()
 
     chances = charts_of(api.http.get(PAGE))["variants"][1]["course"]["chance"]

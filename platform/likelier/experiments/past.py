@@ -129,16 +129,6 @@ def load(database: Database) -> Past:
     return known[1]
 
 
-def win_share(database: Database) -> float | None:
-    """The share of past challengers that truly won; None with too little history."""
-    return load(database).win_share
-
-
-def suggested_priors(database: Database) -> dict[str, Suggestion]:
-    """By metric key."""
-    return load(database).suggested_priors
-
-
 def _read(connection: Connection) -> Past:
     rows = connection.execute(_DOCUMENTS)
     return Past([Finished(records.decode(defined), _decode_look(look)) for defined, look in rows])

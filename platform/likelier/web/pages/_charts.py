@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from html import escape
-from itertools import pairwise
+from itertools import compress, pairwise
 from textwrap import wrap
 from typing import Any
 
 import msgspec
 
 from likelier.decisions.documents import Point
+from likelier.decisions.history import MOST_CHANGES
 from likelier.decisions.replay import Days
 from likelier.stats import wording
 from likelier.stats.posterior import density
@@ -16,21 +17,15 @@ from likelier.stats.results import Result
 from likelier.web.pages import _figures
 
 _CURVE = 80  # points
-# A verdict that flickers at the threshold can leave thousands of looks in the history.
-_MOST_LOOKS, _MOST_TURNS = 300, 50
 
 
 def data(result: Result, history: Sequence[Point] = (), days: Days | None = None) -> str:
     days, featured = days or {}, _figures.featured(result)
-    marked = turns(history)[-_MOST_TURNS:]
-    if len(history) > _MOST_LOOKS:
-        spaced = history[:: -(len(history) // _MOST_LOOKS + 1)]
-        history = sorted({*spaced, *marked}, key=lambda point: point.computed_at)
     chart = {
         "threshold": result.threshold,
         "thresholdText": wording.setting(result.threshold),
         "times": [point.computed_at for point in history],
-        "turns": [_turn(point) for point in marked],
+        "turns": [_turn(point) for point in turns(history)],
         "days": list(days),
         "crowded": len(featured) < len(result.variants),
         "variants": [
@@ -61,10 +56,10 @@ def comparable(history: Sequence[Point], result: Result) -> list[Point]:
 
 
 def turns(history: Sequence[Point]) -> list[Point]:
-    """The looks at which the verdict or the leader changed. An experiment starts as collecting."""
+    """The latest looks that changed the verdict or the leader. It all starts as collecting."""
     states = [("collecting", None), *((point.verdict, point.leader) for point in history)]
     changes = (before != after for before, after in pairwise(states))
-    return [point for point, changed in zip(history, changes, strict=True) if changed]
+    return list(compress(history, changes))[-MOST_CHANGES:]
 
 
 def _turn(point: Point) -> dict[str, Any]:
@@ -86,7 +81,7 @@ def _course(history: Sequence[Point], index: int, threshold: float) -> dict[str,
     return {
         "chance": _short(chances),
         # Worded here, since the chart's own rounding could cross the threshold.
-        "chanceText": ["" if p is None else escape(_figures.chance(p, threshold)) for p in chances],
+        "chanceText": ["" if p is None else escape(wording.percent(p, threshold)) for p in chances],
         "lift": _short([look.lift for look in looks]),
         "low": _short([low for low, _ in intervals]),
         "high": _short([high for _, high in intervals]),

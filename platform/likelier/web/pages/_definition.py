@@ -3,9 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
-
 from likelier.experiments.model import Definition, Metric, Variant
+from likelier.web.pages import _figures
 from likelier.web.pages._typed import Typed, as_text, given
 
 NEW = Definition(key="", variants=(Variant("control"), Variant("challenger")))
@@ -60,7 +59,7 @@ def _time(moment: datetime | None) -> str:
 
 
 def _variant(variant: Variant) -> dict[str, str]:
-    value = "" if variant.value == variant.key else msgspec.json.encode(variant.value).decode()
+    value = "" if variant.value == variant.key else _figures.json(variant.value)
     return {"key": variant.key, "weight": as_text(variant.weight), "value": value}
 
 

@@ -5,26 +5,20 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
+
 from likelier import clock
 from likelier.experiments.model import Experiment
 from likelier.stats import wording
 from likelier.stats.results import MetricResult, Result, VariantResult
 
-_SMALLEST = 1e-6  # below this, the Monte Carlo error starts to show
 _CHALLENGER_COLOURS = 7
-
-
-def chance(value: float, threshold: float | None = None) -> str:
-    """A probability as a percentage. A small one keeps three digits: "0.0777%"."""
-    if value < _SMALLEST:
-        return f"<{_SMALLEST:.4%}"
-    return wording.rate(value) if value < 0.01 else wording.percent(value, threshold)
 
 
 def formula(metric: MetricResult, variant: VariantResult, threshold: float) -> str:
     """The same as an analyst writes it: "P(B>A) = 0.9245"."""
     value = variant.p_beats_control or 0
-    shown = f"{value:.6f}" if _SMALLEST <= value < 0.01 else wording.probability(value, threshold)
+    shown = f"{value:.6f}" if 1e-6 <= value < 0.01 else wording.probability(value, threshold)
     relation, shown = (shown[0], shown[1:]) if shown[0] in "<>" else ("=", shown)
     return f"P(B{'>' if metric.goal == 'increase' else '<'}A) {relation} {shown}"
 
@@ -33,14 +27,21 @@ def beta(alpha: float, beta: float) -> str:
     return f"Beta({alpha:.15g}, {beta:.15g})"
 
 
-def loss(value: float) -> str:
-    """A difference of rates, in percentage points."""
-    return "<0.001 pp" if value < 1e-5 else f"{100 * value:.3f} pp"
-
-
 def evidence(value: float) -> str:
     """Rounded down, so that it never seems to have reached what it has not."""
     return "1,000+" if value >= 1000 else f"{math.floor(10 * value) / 10:g}"
+
+
+def json(value: object) -> str:
+    """To be read: Jinja's `tojson` would spell every accent and ampersand as an escape."""
+    return msgspec.json.encode(value).decode()
+
+
+def brief(count: int) -> str:
+    """A count that has to fit a narrow column."""
+    if count < 10**7:
+        return f"{count:,}"
+    return f"{count / 1e6:,.{1 if count < 10**8 else 0}f}M"
 
 
 def days(number: float) -> str:

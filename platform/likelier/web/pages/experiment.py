@@ -19,7 +19,7 @@ def results(key: str) -> str:
     with database().read() as connection:
         experiment = records.load(connection, key)
         (look,) = latest.load(connection, [experiment])
-    points = _charts.comparable(history.points(database(), experiment), look)
+    points = _charts.comparable(history.outline(database(), experiment), look)
     days = daily.by_day(database(), experiment)
     if replayed := experiment.imported and len(days) > 1 and not experiment.metrics[0].window_hours:
         points = replay.points(experiment, days)

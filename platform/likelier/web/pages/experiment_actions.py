@@ -50,7 +50,9 @@ def ramp(key: str) -> Response:
             try:
                 return _edit(key, {"traffic": typed.percent("traffic")}, "Traffic changed.")
             except ConflictError as error:
-                raise InvalidError.at("traffic", str(error)) from None
+                lower = (typed.percent("traffic") or 1) < experiment.traffic
+                why = "can only rise once running. To run on less, clone the experiment"
+                raise InvalidError.at("traffic", why if lower else str(error)) from None
     traffic = as_text(experiment.traffic, percent=True)
     return render_form("experiments/ramp.html", experiment=experiment, traffic=traffic)
 

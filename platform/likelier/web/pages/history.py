@@ -6,7 +6,6 @@ from msgspec import Meta
 
 from likelier.access.roles import May
 from likelier.experiments import past
-from likelier.stats import wording
 from likelier.stats.inputs import MIN_HISTORY
 from likelier.web.bodies import read_query
 from likelier.web.context import database
@@ -40,5 +39,4 @@ def index() -> str:
         page=page,
         pages=-(-len(history.finished) // _PAGE),
         needed=MIN_HISTORY,
-        wording=wording,
     )
