@@ -21,7 +21,7 @@ import httpx
 import msgspec
 
 from benchmarks.installations import empty_databases
-from benchmarks.table import Row, show
+from benchmarks.table import Row
 from likelier.access.keys import create_key
 from likelier.store import Database
 from tests.support.api import Api, conversion, exposure
@@ -120,7 +120,3 @@ def _peak_kilobytes(pid: int) -> int:
     """From Linux itself, since a child's own rusage starts from its parent's size."""
     status = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next((int(line.split()[1]) for line in status if line.startswith("VmHWM")), 0)
-
-
-if __name__ == "__main__":
-    show(rows())

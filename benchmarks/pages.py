@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 from tempfile import TemporaryDirectory
 
-from benchmarks.table import Row, show
+from benchmarks.table import Row
 from likelier import clock
 from likelier.access.keys import create_key
 from likelier.decisions.looks import look_at_all_due
@@ -86,7 +86,3 @@ def _fill(database: Database, intake: Intake, experiments: int, days: int) -> No
     for key in keys[1::2]:
         lifecycle.edit(database, key, {"status": "stopped"}, "bench")
     look_at_all_due(database)
-
-
-if __name__ == "__main__":
-    show(rows())

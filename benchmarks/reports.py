@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from benchmarks.installations import BACKENDS, empty_databases
-from benchmarks.table import Row, show
+from benchmarks.table import Row
 from likelier.experiments import lifecycle
 from likelier.ingest.intake import Intake
 from likelier.ingest.wire import Counts, Sent, Submission
@@ -57,7 +57,3 @@ def _time(database: Database) -> float:
     start = time.perf_counter()
     publish.run(database, "http://127.0.0.1:8000", schedules.get(database, 1))
     return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    show(rows())

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.table import Row, show
+from benchmarks.table import Row
 from likelier.junk import filters, training
 from likelier.store import Database
 from tests.support.spam import sms_split
@@ -65,7 +65,3 @@ def _seconds_each(classify: Callable[[list[str]], object], texts: Sequence[str])
             classify([text])
         rounds.append(time.process_time() - start)
     return min(rounds) / len(texts)
-
-
-if __name__ == "__main__":
-    show(rows())

@@ -16,5 +16,5 @@ def command(url: str) -> None:
 
     source = open_database(create=False)
     with closing(Database.open(url)) as target:
-        copy(source, target, lambda table, rows: rows and click.echo(f"{table}: {rows:,} rows"))
+        copy(source, target, lambda table, rows: click.echo(f"{table}: {rows:,} rows"))
     click.echo(f"Copied to {target.dialect.location}. Point LIKELIER_DATABASE_URL at it.")

@@ -27,7 +27,7 @@ def _families(connection: Connection) -> Iterator[str]:
 
     def by(column: Any, values: Any, *where: ColumnElement[bool]) -> dict[str, float]:
         query = select(column, func.count()).where(*where).group_by(column)
-        found = {value: number for value, number in connection.execute(query)}
+        found: dict[str, int] = dict(connection.execute(query).all())
         return {f'{{{column.name}="{value}"}}': found.get(value, 0) for value in get_args(values)}
 
     running = results.c.experiment_id == experiments.c.id, experiments.c.status == "running"

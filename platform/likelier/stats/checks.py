@@ -154,6 +154,8 @@ def _week_check(span_days: float | None) -> Check:
 
 def _prior_check(observed: Observed) -> Check:
     """Warns where a flat prior would have predicted a variant's counts far better."""
+    if not any(c.successes + c.failures for metric in observed.metrics for c in metric.counts):
+        return Check("prior", "unknown", "There is no data yet to hold the prior against.")
     for metric in observed.metrics:
         alpha, beta = metric.prior
         if alpha + beta <= 2:  # worth no more than the flat one

@@ -56,7 +56,7 @@ def _free_address(host: str, port: int) -> str:
     """granian shares its port, so a second server would silently take half of the requests."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        socket.create_server(address[:2], family=family).close()  # type: ignore[arg-type]
+        socket.create_server(address[:2], family=family).close()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise LikelierError(f"Cannot listen on {host}:{port}: {cause}") from None
@@ -73,10 +73,14 @@ def _worker(settings: Settings, simulated: bool) -> Flask:
     database = Database(settings.database_url)
     app = create_app(database, settings, simulated=simulated)
     scheduler.start(database, settings)
-    # A batch makes many short-lived objects and no cycles, so collecting often finds nothing.
+    collect_garbage_rarely()
+    return app
+
+
+def collect_garbage_rarely() -> None:
+    """A batch makes many short-lived objects and no cycles, so collecting often finds nothing."""
     gc.freeze()
     gc.set_threshold(50_000)
-    return app
 
 
 def _stop_with_parent() -> None:
