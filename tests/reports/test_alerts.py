@@ -6,10 +6,10 @@ from sqlalchemy import event, update
 
 from likelier import clock
 from likelier.decisions.looks import look_at_all_due
-from likelier.experiments import lifecycle, records
+from likelier.experiments import records
 from likelier.reports import alerts
 from likelier.store.tables.log import batches
-from tests.support.api import counts, definition, totals
+from tests.support.api import counts, totals
 from tests.support.receivers import Receiver, deliver
 from tests.support.reporting import SITE, add_destination, become, make
 
@@ -109,9 +109,12 @@ def test_a_verdict_that_unseen_events_have_undone_is_not_told(api, database, hoo
 
 
 @sqlite
-def test_imported_archived_and_knowingly_stopped_experiments_are_silent(api, database, hook, wait):
-    lifecycle.create(database, definition("imported"), "tests", imported=True)
-    become(api, "confirmed", "imported")
+def test_imported_archived_and_knowingly_stopped_experiments_are_silent(
+    api, cli, hook, wait, tmp_path
+):
+    (file := tmp_path / "old.csv").write_text("arm,won,seen\nA,500,10000\nB,700,10000\n")
+    columns = "--variant", "arm", "--successes", "won", "--trials", "seen", "--control", "A"
+    assert cli("import", file, "--experiment", "imported", *columns).exit_code == 0
     for key in ("stopped", "archived"):
         make(api, "confirmed", key)
         api.look(key)
