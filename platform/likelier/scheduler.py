@@ -13,7 +13,7 @@ from likelier.counting.recount import recount_all_needed
 from likelier.decisions.looks import look_at_all_due
 from likelier.delivery import courier
 from likelier.errors import UnavailableError
-from likelier.files.uploads import discard_old
+from likelier.files.upload.uploads import discard_old
 from likelier.ingest.batches import void_abandoned
 from likelier.reports import alerts, entries, publish
 from likelier.settings import Settings

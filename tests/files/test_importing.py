@@ -11,10 +11,11 @@ from likelier import clock
 from likelier.decisions import daily, latest, looks
 from likelier.errors import ConflictError, TooLargeError
 from likelier.experiments import records
-from likelier.files import history, sorting
-from likelier.files.importing import import_files
-from likelier.files.options import Options
-from likelier.files.sources import unpack
+from likelier.files import sorting
+from likelier.files.imports import history
+from likelier.files.imports.importing import import_files
+from likelier.files.reading.options import Options
+from likelier.files.reading.sources import unpack
 from likelier.ingest import batches, writers
 from tests.files.samples import AS_TOTALS, AS_UNITS, BY_ID, TOTAL_COUNTS, TOTALS, UNITS, units
 from tests.support.api import alias, conversion, exposure, rates

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from likelier.errors import LikelierError
-from likelier.files.labelled import read_examples
+from likelier.files.reading.labelled import read_examples
 from likelier.junk.words import words_of
 from tests.support.api import conversion
 from tests.support.spam import A_LEAD, AN_ADVERT, HAM, SPAM

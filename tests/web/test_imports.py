@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import func, select
 
 from likelier import clock
-from likelier.files import uploads
+from likelier.files.upload import uploads
 from likelier.store.tables.uploads import upload_pieces
 from likelier.web.app import create_app
 from tests.files.samples import TOTAL_COUNTS, TOTALS

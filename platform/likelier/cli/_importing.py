@@ -11,8 +11,8 @@ from rich import progress as bars
 from rich.console import Console
 
 from likelier.cli._table import show_table
+from likelier.files.imports.summary import Summary
 from likelier.files.progress import Progress
-from likelier.files.summary import Summary
 
 _QUIET_FOR = 1  # second, within which a quick import shows no bar
 

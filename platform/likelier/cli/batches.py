@@ -15,7 +15,7 @@ def list_batches(experiment: str | None, requests: bool, limit: int) -> None:
     from likelier.cli._database import open_database
     from likelier.cli._table import show_table
     from likelier.experiments import records
-    from likelier.files.history import latest
+    from likelier.files.imports.history import latest
 
     database = open_database()
     chosen = records.get(database, experiment).id if experiment else None
@@ -37,7 +37,7 @@ def list_batches(experiment: str | None, requests: bool, limit: int) -> None:
 def undo(batch: str) -> None:
     """Void a batch: its events stay in the log, and no longer count."""
     from likelier.cli._database import actor, open_database
-    from likelier.files.history import undo
+    from likelier.files.imports.history import undo
 
     voided = undo(open_database(), batch, actor())
     click.echo(f"Batch {voided.batch} is undone: its {voided.events:,} events no longer count.")

@@ -20,7 +20,7 @@ def command(key: str, what: str, form: str | None, output: Path | None) -> None:
     from likelier.cli._database import open_database
     from likelier.decisions.looks import look_now
     from likelier.experiments import records
-    from likelier.files.export import export
+    from likelier.files.exports.export import export
     from likelier.ingest.batches import void_abandoned
 
     if what == "experiment" and form == "csv":

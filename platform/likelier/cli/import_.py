@@ -61,9 +61,9 @@ def command(
     """
     from likelier.cli._database import actor, open_database
     from likelier.cli._importing import progress_bar, show_summary
-    from likelier.files.importing import import_files
-    from likelier.files.options import Options, convert
-    from likelier.files.sources import unpack
+    from likelier.files.imports.importing import import_files
+    from likelier.files.reading.options import Options, convert
+    from likelier.files.reading.sources import unpack
 
     if append and replace:
         raise click.UsageError("Give --append or --replace, not both")

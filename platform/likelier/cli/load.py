@@ -11,8 +11,8 @@ def command(file: Path, experiment: str | None, as_json: bool) -> None:
     """Load an experiment that `likelier export` wrote."""
     from likelier.cli._database import actor, open_database
     from likelier.cli._importing import progress_bar, show_summary
-    from likelier.files.loading import load
-    from likelier.files.sources import unpack
+    from likelier.files.imports.loading import load
+    from likelier.files.reading.sources import unpack
 
     source, *others = unpack([(file.name, file)])
     if others:

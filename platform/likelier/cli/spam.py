@@ -25,7 +25,7 @@ def train(file: Path, metric: str, smoothing: float | None) -> None:
     """
     from likelier.cli._database import open_database
     from likelier.experiments.catalog import Catalog
-    from likelier.files.labelled import read_examples
+    from likelier.files.reading.labelled import read_examples
     from likelier.junk import training
 
     given = training.Training(metric, read_examples(str(file), file), smoothing)

@@ -1,5 +1,1 @@
-"""Files in and out.
-
-An import goes: sources (unpack) -> tables (rows of text) -> dataset (validated and sorted) ->
-fitting (which experiment that makes) -> importing (events, written as one batch).
-"""
+"""Files in and out. Imports point one way: upload -> imports -> exports -> reading."""

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from flask import Blueprint, Response
 
 from likelier.access.roles import May
-from likelier.files import export
+from likelier.files.exports import export
 from likelier.web.context import database
 from likelier.web.guard import caller, requires
 from likelier.web.openapi import documented

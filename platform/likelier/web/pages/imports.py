@@ -7,8 +7,9 @@ from werkzeug.wrappers import Response
 
 from likelier.access.roles import May
 from likelier.errors import ConflictError
-from likelier.files import history, uploads
-from likelier.files.uploads import Form, Task, Upload
+from likelier.files.imports import history
+from likelier.files.upload import uploads
+from likelier.files.upload.uploads import Form, Task, Upload
 from likelier.web.bodies import json_response
 from likelier.web.context import database, settings
 from likelier.web.forms import keeping_input, refuse, render_form

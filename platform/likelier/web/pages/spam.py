@@ -65,7 +65,7 @@ def index() -> Response:
 @blueprint.post("/train")
 @requires(May.EDIT)
 def train() -> Response:
-    from likelier.files.labelled import read_examples  # loads the readers of every format
+    from likelier.files.reading.labelled import read_examples  # loads the readers of every format
 
     with keeping_input():
         if not (file := request.files.get("file")):

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from likelier import clock
 from likelier.access.roles import May
-from likelier.files import history
+from likelier.files.imports import history
 from likelier.ingest import contents, tracking
 from likelier.web.bodies import read_query
 from likelier.web.context import database

@@ -12,7 +12,7 @@ from likelier.counting.units import outcomes
 from likelier.decisions.documents import Excluded
 from likelier.experiments.catalog import Scope
 from likelier.experiments.model import Experiment
-from likelier.files.summary import Counted
+from likelier.files.imports.summary import Counted
 
 _CHUNK = 5000
 

@@ -10,10 +10,10 @@ from likelier.counting.tally import KINDS
 from likelier.errors import ConflictError
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
-from likelier.files.cells import listed
-from likelier.files.fitting import check_settings, differing_setting
-from likelier.files.marks import Mark, marks_in
-from likelier.files.options import Options, Reading, UnclearError
+from likelier.files.imports.fitting import check_settings, differing_setting
+from likelier.files.imports.marks import Mark, marks_in
+from likelier.files.reading.cells import listed
+from likelier.files.reading.options import Options, Reading, UnclearError
 from likelier.store.bulk import among
 from likelier.store.tables.counts import progress
 from likelier.store.tables.log import batches, live_events

@@ -16,9 +16,9 @@ import msgspec
 from python_calamine import CalamineError, CalamineWorkbook
 
 from likelier.errors import MalformedError, TooLargeError
-from likelier.files.cells import fold, listed, loose
-from likelier.files.options import Layout, UnclearError
-from likelier.files.sources import BLOCK, Source
+from likelier.files.reading.cells import fold, listed, loose
+from likelier.files.reading.options import Layout, UnclearError
+from likelier.files.reading.sources import BLOCK, Source
 
 MAX_LINE = 2**22  # characters
 MAX_COLUMNS = 2000

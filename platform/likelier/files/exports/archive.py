@@ -8,8 +8,8 @@ from sqlalchemy import Connection, delete, insert, select
 
 from likelier.decisions.documents import Point, Results, decode_point, decode_results, encode
 from likelier.experiments.model import Experiment
-from likelier.files.logged import Logged
-from likelier.files.sources import Source
+from likelier.files.exports.logged import Logged
+from likelier.files.reading.sources import Source
 from likelier.stats.results import Peeks
 from likelier.store.bulk import insert_rows
 from likelier.store.tables.experiments import looks_at_stop

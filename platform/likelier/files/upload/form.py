@@ -3,8 +3,8 @@
 from typing import Any
 
 from likelier.errors import InvalidError, LikelierError
-from likelier.files.options import Layout, Options, UnclearError, convert
-from likelier.files.uploads import Form
+from likelier.files.reading.options import Layout, Options, UnclearError, convert
+from likelier.files.upload.uploads import Form
 
 _LISTS = "yes", "skip_variant", "skip_row"  # one value on each line
 _PAIRS = "weight", "rename"  # NAME=VALUE on each line

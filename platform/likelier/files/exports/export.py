@@ -9,8 +9,8 @@ from likelier.decisions import history, latest
 from likelier.decisions.documents import Point, Results
 from likelier.errors import ConflictError, NotFoundError
 from likelier.experiments import records
-from likelier.files import archive, logged
-from likelier.files.spreadsheet import csv_pages
+from likelier.files.exports import archive, logged
+from likelier.files.exports.spreadsheet import csv_pages
 from likelier.ingest.batches import is_busy
 from likelier.store import Database
 

@@ -6,10 +6,10 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from likelier.errors import MalformedError, TooLargeError
-from likelier.files.cells import clean, fold, listed, loose
-from likelier.files.options import Layout, UnclearError
-from likelier.files.readers import MAX_COLUMNS, Grid, open_grid
-from likelier.files.sources import Source
+from likelier.files.reading.cells import clean, fold, listed, loose
+from likelier.files.reading.options import Layout, UnclearError
+from likelier.files.reading.readers import MAX_COLUMNS, Grid, open_grid
+from likelier.files.reading.sources import Source
 
 _TOP = 100  # rows among which the header is looked for
 

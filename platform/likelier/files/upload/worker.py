@@ -11,11 +11,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from likelier.errors import LikelierError, UnavailableError
-from likelier.files import form, uploads
-from likelier.files.importing import import_files
-from likelier.files.loading import load
-from likelier.files.preview import preview
-from likelier.files.sources import unpack
+from likelier.files.imports.importing import import_files
+from likelier.files.imports.loading import load
+from likelier.files.reading.sources import unpack
+from likelier.files.upload import form, uploads
+from likelier.files.upload.preview import preview
 from likelier.settings import Settings
 from likelier.store import Database
 

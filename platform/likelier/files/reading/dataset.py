@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from likelier.errors import TooLargeError
 from likelier.experiments.model import MAX_VARIANTS
-from likelier.files import cells, sums
-from likelier.files.cells import fold, shown
-from likelier.files.options import Reading, UnclearError
 from likelier.files.progress import EVERY, Progress
+from likelier.files.reading import cells, sums
+from likelier.files.reading.cells import fold, shown
+from likelier.files.reading.options import Reading, UnclearError
+from likelier.files.reading.sources import Source
+from likelier.files.reading.tables import Table, open_table
+from likelier.files.reading.times import TimeReader
 from likelier.files.sorting import Sorter
-from likelier.files.sources import Source
-from likelier.files.tables import Table, open_table
-from likelier.files.times import TimeReader
 
 MAX_TOTALS = 1_000_000  # rows in one file, which are compared in memory
 # These are asked about the whole file, so skipping the rows that raise them would be a misread.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from likelier.experiments.model import MAX_VARIANTS
-from likelier.files.cells import clean, fold, listed, loose, shown
-from likelier.files.dataset import Spelling
-from likelier.files.options import UnclearError
+from likelier.files.reading.cells import clean, fold, listed, loose, shown
+from likelier.files.reading.dataset import Spelling
+from likelier.files.reading.options import UnclearError
 
 _CONTROL_WORDS = {
     *("control", "controls", "ctrl", "baseline", "original", "holdout"),

@@ -10,7 +10,7 @@ from msgspec import Meta
 from likelier import validation
 from likelier.errors import LikelierError
 from likelier.experiments.model import Weight
-from likelier.files.sources import Source
+from likelier.files.reading.sources import Source
 from likelier.stats.inputs import Goal
 from likelier.validation import UrlKey
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from likelier.files.cells import fold, shown
-from likelier.files.options import UnclearError
+from likelier.files.reading.cells import fold, shown
+from likelier.files.reading.options import UnclearError
 from likelier.files.sorting import Row
 from likelier.stats.wording import count
 

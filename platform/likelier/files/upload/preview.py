@@ -7,12 +7,13 @@ from pathlib import PurePosixPath
 
 from likelier.errors import MalformedError
 from likelier.experiments.model import MAX_VARIANTS
-from likelier.files import archive, cells
-from likelier.files.loading import read_head
-from likelier.files.options import Layout, Reading, UnclearError
-from likelier.files.sources import Source
-from likelier.files.tables import Table, open_table
-from likelier.files.uploads import Form, Preview
+from likelier.files.exports import archive
+from likelier.files.imports.loading import read_head
+from likelier.files.reading import cells
+from likelier.files.reading.options import Layout, Reading, UnclearError
+from likelier.files.reading.sources import Source
+from likelier.files.reading.tables import Table, open_table
+from likelier.files.upload.uploads import Form, Preview
 
 SHOWN = 6
 _SAMPLE = 1000  # rows from each file

@@ -9,8 +9,8 @@ from operator import itemgetter
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from likelier import clock
-from likelier.files.cells import fold, is_blank, shown
-from likelier.files.options import DateOrder, UnclearError
+from likelier.files.reading.cells import fold, is_blank, shown
+from likelier.files.reading.options import DateOrder, UnclearError
 from likelier.ingest.admit import MAX_AHEAD
 
 _EARLIEST = clock.to_micros(datetime(1971, 1, 1, tzinfo=UTC))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import select
 
 from likelier.decisions.looks import look_now
-from likelier.files.marks import marks_in
+from likelier.files.imports.marks import marks_in
 from likelier.ingest.batches import Voided, void
 from likelier.store import Database
 from likelier.store.tables.experiments import experiments

@@ -5,9 +5,9 @@ from hashlib import sha256
 
 import msgspec
 
-from likelier.files.cells import loose
-from likelier.files.options import Reading
-from likelier.files.sources import Source
+from likelier.files.reading.cells import loose
+from likelier.files.reading.options import Reading
+from likelier.files.reading.sources import Source
 
 
 class Mark(msgspec.Struct, frozen=True):

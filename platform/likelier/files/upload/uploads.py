@@ -22,8 +22,8 @@ from sqlalchemy import delete, func, insert, select, update
 
 from likelier import clock
 from likelier.errors import ConflictError, NotFoundError, TooLargeError, UnavailableError
-from likelier.files.sources import BLOCK, printable
-from likelier.files.summary import Summary
+from likelier.files.imports.summary import Summary
+from likelier.files.reading.sources import BLOCK, printable
 from likelier.settings import variable
 from likelier.store import Database
 from likelier.store.tables.uploads import upload_pieces, uploads
@@ -119,7 +119,7 @@ def start(
         claim = update(uploads).values(document=_encoded(started), busy_until=now + BUSY_FOR)
         if not connection.execute(claim.where(uploads.c.id == upload.id, idle)).rowcount:
             return  # a second click
-    command = [sys.executable, "-P", "-m", "likelier.files.upload_work", upload.id]
+    command = [sys.executable, "-P", "-m", "likelier.files.upload.worker", upload.id]
 
     def run() -> None:
         environment = os.environ | {variable("database_url"): url, "OPENBLAS_NUM_THREADS": "1"}

@@ -12,10 +12,10 @@ from likelier.errors import ConflictError
 from likelier.experiments.checking import parse_definition
 from likelier.experiments.lifecycle import definition_of
 from likelier.experiments.model import Experiment, Metric, Variant
-from likelier.files import variants
-from likelier.files.cells import fold, listed, loose, shown
-from likelier.files.dataset import Dataset
-from likelier.files.options import Options, UnclearError
+from likelier.files.imports import variants
+from likelier.files.reading.cells import fold, listed, loose, shown
+from likelier.files.reading.dataset import Dataset
+from likelier.files.reading.options import Options, UnclearError
 
 
 @dataclass(frozen=True)

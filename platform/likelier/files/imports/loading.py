@@ -13,16 +13,16 @@ from likelier.errors import ConflictError, InvalidError, MalformedError
 from likelier.experiments import lifecycle, records
 from likelier.experiments.checking import parse_definition
 from likelier.experiments.model import Experiment
-from likelier.files import archive
-from likelier.files.holdings import Holdings
-from likelier.files.logged import Logged
-from likelier.files.marks import Mark, fingerprint
-from likelier.files.options import UnclearError
+from likelier.files.exports import archive
+from likelier.files.exports.logged import Logged
+from likelier.files.imports.holdings import Holdings
+from likelier.files.imports.marks import Mark, fingerprint
+from likelier.files.imports.summary import Summary, with_results
 from likelier.files.progress import EVERY, Progress, quiet, reported, waiting
-from likelier.files.readers import lines
+from likelier.files.reading.options import UnclearError
+from likelier.files.reading.readers import lines
+from likelier.files.reading.sources import Source
 from likelier.files.sorting import Sorter
-from likelier.files.sources import Source
-from likelier.files.summary import Summary, with_results
 from likelier.ingest.long_batch import LongBatch
 from likelier.store import Database
 

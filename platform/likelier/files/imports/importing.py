@@ -13,15 +13,16 @@ from likelier.errors import ConflictError
 from likelier.experiments import lifecycle, records
 from likelier.experiments.catalog import Scope
 from likelier.experiments.model import Experiment
-from likelier.files import fitting, rehearsal, sums
-from likelier.files.dataset import Dataset
-from likelier.files.fitting import Fit
-from likelier.files.holdings import Holdings
-from likelier.files.marks import Mark, fingerprint
-from likelier.files.options import Options, check
+from likelier.files.imports import fitting, rehearsal
+from likelier.files.imports.fitting import Fit
+from likelier.files.imports.holdings import Holdings
+from likelier.files.imports.marks import Mark, fingerprint
+from likelier.files.imports.summary import Outcome, Summary, with_results
 from likelier.files.progress import Progress, quiet, reported, waiting
-from likelier.files.sources import Source
-from likelier.files.summary import Outcome, Summary, with_results
+from likelier.files.reading import sums
+from likelier.files.reading.dataset import Dataset
+from likelier.files.reading.options import Options, check
+from likelier.files.reading.sources import Source
 from likelier.ingest.long_batch import LongBatch
 from likelier.store import Database
 from likelier.store.tables import looks as look_tables

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
-from likelier.files.options import Reading, UnclearError
+from likelier.files.reading.options import Reading, UnclearError
 from likelier.ingest.wire import MAX_COUNT
 from likelier.validation import MAX_NAME
 

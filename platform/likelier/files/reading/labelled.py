@@ -7,10 +7,10 @@ from pathlib import Path
 
 from likelier import validation
 from likelier.errors import InvalidError, MalformedError, TooLargeError
-from likelier.files.cells import loose, shown
-from likelier.files.options import Layout, UnclearError
-from likelier.files.readers import Grid, lines, open_grid
-from likelier.files.sources import Source, unpack
+from likelier.files.reading.cells import loose, shown
+from likelier.files.reading.options import Layout, UnclearError
+from likelier.files.reading.readers import Grid, lines, open_grid
+from likelier.files.reading.sources import Source, unpack
 from likelier.junk.training import MAX_EXAMPLES, Example
 
 MAX_BYTES = 20 * 2**20  # unpacked

@@ -1,0 +1,1 @@
+"""Results, history and events on their way out. Start at export."""

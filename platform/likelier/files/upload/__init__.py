@@ -1,0 +1,1 @@
+"""What stands behind the upload page. Start at uploads."""
