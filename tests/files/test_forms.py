@@ -72,6 +72,8 @@ FORMS = {
         ([*row, "Smith, Ana"] for row in cells(text)), delimiter=";", quoting=csv.QUOTE_ALL
     ),
     "stray spaces": lambda text: text.replace(",", " ,  ").replace("\n", "\xa0\n"),
+    "spaces after quotes": lambda t: saved(cells(t), quoting=csv.QUOTE_ALL).replace('",', '" ,'),
+    "a title with quotes": lambda text: f'"Spring" results\n{text}',
     "a byte-order mark": lambda text: text.encode("utf-8-sig"),
     "Windows-1252": lambda text: text.encode("cp1252"),
     "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
@@ -246,7 +248,8 @@ def test_day_and_month_are_never_guessed(importer):
     assert times_in(importer)["12"] == "2026-04-03T00:00:00Z"
 
 
-RUNNING = "variant,day,orders,visitors\n" + "".join(
+HEADER = "variant,day,orders,visitors\n"
+RUNNING = HEADER + "".join(
     f"{variant},2026-03-0{day},{day * 10},{day * 100}\n" for day in range(1, 7) for variant in "AB"
 )
 ROUNDED = UNITS.replace("\n12,", "\n1.23457E+15,")
@@ -260,6 +263,7 @@ UNCLEAR_UNITS = {
     "a blank for no": (outcomes(1, ""), "row 3", ["--blank", "no"], UNIT_COUNTS),
     "an unknown outcome": (f"{UNITS}9,control,,NaN\n", "row 7", ["--blank", "skip"], UNIT_COUNTS),
     "a totals row": (f"{UNITS}Total,,,3\n", "row 7", ["--skip-row", 7], UNIT_COUNTS),
+    "a total for an id": (f"{UNITS}Total,control,,1\n", "row 7", ["--skip-row", 7], UNIT_COUNTS),
     "no id": (f"{UNITS}NULL,control,,1\n", "row 7: 'user_id'", ["--skip-invalid"], UNIT_COUNTS),
     "no control": (GATES, "'gate_30'", ["--control", "GATE_30"], {"gate_30": (1, 3)}),
     "a short year first": (
@@ -285,6 +289,30 @@ UNCLEAR_TOTALS = {
     "a totals row": (f"{TOTALS}Total,,1,2\n", "row 6", ["--skip-variant", "total"], TOTAL_COUNTS),
     "a sum in any language": (SUMMED, "row 4", ["--skip-row", 4], {"A": (5, 100)}),
     "a subtotal": (f"{TOTALS}A,Total,1290,16000\n", "row 6", ["--skip-row", 6], TOTAL_COUNTS),
+    "a subtotal of other numbers": (
+        f"{TOTALS}A,Week 1 total,1280,15900\n",
+        "row 6",
+        ["--skip-row", 6],
+        TOTAL_COUNTS,
+    ),
+    "subtotals with no label": (
+        f"{HEADER}A,1,1,10\nA,2,3,20\nA,,4,30\nB,1,2,10\nB,2,3,21\nB,,5,31\n",
+        "--skip-row 4 --skip-row 7",
+        ["--skip-row", 4, "--skip-row", 7],
+        {"A": (4, 30), "B": (5, 31)},
+    ),
+    "a segment named like a total": (
+        f"{HEADER}A,Care Total,1,10\nA,Care,3,20\nB,Care,2,10\n",
+        "row 2",
+        ["--no-cumulative"],
+        {"A": (4, 30)},
+    ),
+    "running totals, newest first": (
+        HEADER + "".join(RUNNING.splitlines(keepends=True)[:0:-1]),
+        "grow",
+        ["--cumulative", "--time", "day"],
+        {"A": (60, 600)},
+    ),
     "a row of units": (
         with_line(TOTALS, ",,(n),(n)\n", 1),
         "row 2",
@@ -315,7 +343,33 @@ def test_a_variant_that_looks_like_a_sum_is_settled_by_its_weight(importer):
     assert importer.counts(SUMMED, *AS_TOTALS, *weights, DRY)["Łącznie"] == (12, 200)
 
 
+def test_the_advice_to_skip_a_row_spares_the_other_files(importer):
+    first = importer.file(f"{HEADER}A,Mon,1,10\nA,Total,1,10\n", "a.csv")
+    second = importer.file(f"{HEADER}B,Mon,2,10\nB,Tue,3,11\n")
+    advice = re.search(r"--skip-row \S+", importer.refusal(first, second, *AS_TOTALS))[0].split()
+    assert importer.counts(first, second, *AS_TOTALS, *advice, DRY) == {"A": (1, 10), "B": (5, 21)}
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "note"),
+    [
+        (outcomes("won", "lost"), (*AS_UNITS, "--yes", "wno"), "yes: nothing. Read as no: 'lost'"),
+        (UNITS, ("--outcome", "converted"), "If 'user_id' names the units"),
+        (TOTALS, AS_TOTALS, "Rows of one variant were added up"),
+    ],
+)
+def test_the_summary_says_what_was_assumed(importer, content, options, note):
+    assert note in " ".join(importer.summary(content, *options, DRY)["notes"])
+
+
 BROKEN = {
+    "stray quotes that pair up": (
+        'variant\tconverted\tnote\nA\t1\t"good\nB\t0\tok\nA\t0\t5 inch"\nB\t1\tok\n',
+        ("--outcome", "converted"),
+        "row 2: a quote opens",
+    ),
+    "blanks taken for invalid rows": (outcomes(1, ""), (*AS_UNITS, "--skip-invalid"), "--blank no"),
+    "1 and 1.0": ("variant,converted\n0,1\n1,0\n1.0,1\n", ("--outcome", "converted"), "--rename"),
     "nothing": (b"", AS_UNITS, "is empty"),
     "only a header": (UNITS.splitlines()[0], AS_UNITS, "no rows"),
     "a missing column": (TOTALS, AS_UNITS, "no column 'user_id', only 'variant', 'day'"),

@@ -55,11 +55,13 @@ def import_files(
             return with_results(
                 database, Summary(options.experiment, "unchanged", notes=notes + seen)
             )
-        with closing(Dataset()) as dataset:
+        with closing(Dataset(len(sources))) as dataset:
             real = fitting.real_variants(options, held.experiment)
             for mark in new:
                 dataset.read(marked[mark.content][1], options, real, progress)
             dataset.notes += notes + seen
+            if options.yes and options.outcome:
+                dataset.note(dataset.answers_as_read())
             if options.time and options.trials and not options.cumulative:
                 with database.read() as connection:
                     earlier = held.counts(connection) if options.mode == "append" else []

@@ -25,7 +25,7 @@ def keys_by_spelling(
             continue
         name, others = spelling.name, [*known, *keys.values()]
         if not (key := find(name, others)):
-            like = [other for other in others if loose(other) == loose(name)]
+            like = [other for other in others if _roughly(other) == _roughly(name)]
             if like and fold(name) not in real:
                 raise UnclearError(
                     f"{spelling.first_seen}: the variant {shown(name)} is nearly {shown(like[0])}. "
@@ -40,6 +40,10 @@ def keys_by_spelling(
             "variant",
         )
     return keys
+
+
+def _roughly(name: str) -> str:
+    return loose(name).removesuffix(".0")  # what 1 becomes in a column with a gap
 
 
 def find(name: str, keys: Collection[str]) -> str | None:

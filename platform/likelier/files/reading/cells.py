@@ -14,6 +14,9 @@ _NO = {"false", "f", "no", "n", "falsch", "nein", "nee", "faux", "non", "falso",
 # What databases and data frames write for a missing value. "None" and "NA" can name a variant.
 _MISSING = {"", "null", "nan", "<na>", "\\n", "#n/a", "n/a", "nat", "undefined"}
 _MISSING_VALUE = _MISSING | {"none", "na", "-", "(not set)"}
+_TOTALS = {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"}
+
+ID_COLUMN = r"user.?id$|visitor.?id$|[\W_]id$|^id$|^user$|^unit$"  # the likeliest first
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d+|\d[eE]\+\d+")
@@ -67,6 +70,8 @@ def unit(text: str) -> str:
     text = unicodedata.normalize("NFC", text.strip().strip("\0"))
     if text.lower() in _MISSING_VALUE:
         raise UnclearError("has no value")
+    if text.lower() in _TOTALS:
+        raise UnclearError(f"is {shown(text)}, which is not an id")
     if text[0].isdigit():
         if _ROUNDED_ID.fullmatch(text):
             raise UnclearError(

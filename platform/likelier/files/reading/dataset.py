@@ -1,5 +1,7 @@
 """Reads every row of every file, so that all is known to be valid before anything is written."""
 
+import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +12,7 @@ from likelier.errors import TooLargeError
 from likelier.experiments.model import MAX_VARIANTS
 from likelier.files.progress import EVERY, Progress
 from likelier.files.reading import cells, sums
-from likelier.files.reading.cells import fold, shown
+from likelier.files.reading.cells import fold, listed, shown
 from likelier.files.reading.options import Reading, UnclearError
 from likelier.files.reading.sources import Source
 from likelier.files.reading.tables import Table, open_table
@@ -18,8 +20,9 @@ from likelier.files.reading.times import TimeReader
 from likelier.files.sorting import Sorter
 
 MAX_TOTALS = 1_000_000  # rows in one file, which are compared in memory
+_MOST_ANSWERS = 1000
 # These are asked about the whole file, so skipping the rows that raise them would be a misread.
-_NOT_ONE_ROWS_FAULT = ("date_order", "decimal", "amounts")
+_NOT_ONE_ROWS_FAULT = ("date_order", "decimal", "amounts", "blank")
 
 T = TypeVar("T")
 
@@ -35,12 +38,14 @@ class Spelling:
 
 @dataclass
 class Dataset:
+    files: int
     # (unit, variant, time, outcomes) or ("", variant, time, (successes, failures)), by unit
     rows: Sorter = field(default_factory=Sorter)
     spellings: dict[str, Spelling] = field(default_factory=dict)
     metrics: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
     notes: list[str] = field(default_factory=list)
+    answers: dict[str, bool] = field(default_factory=dict)  # the first outcomes, as read
 
     def read(
         self, source: Source, reading: Reading, real: Collection[str], progress: Progress
@@ -48,11 +53,29 @@ class Dataset:
         """`real` are the folded names that are known to be variants, however they look."""
         with open_table(source, reading, reading.columns) as table:
             _Rows(self, table, reading, real).read(progress)
+            ids = [name for name in table.header if re.search(cells.ID_COLUMN, name, re.IGNORECASE)]
+            if reading.outcome and not reading.unit and ids:
+                self.note(
+                    f"Each row counted as another unit. If {shown(ids[0])} names the units, give "
+                    "it as --unit, so that one that repeats counts once."
+                )
             if table.grid.encoding == "cp1252" and not reading.encoding:
                 self.notes.append(
                     f"{source.name} was read as Western European Windows text. If names look "
                     "wrong, give --encoding."
                 )
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def answers_as_read(self) -> str:
+        """Shows a misspelt or forgotten --yes, by which successes would count as failures."""
+        yes, no = (
+            listed(sorted(word for word, answer in self.answers.items() if answer == side))
+            for side in (True, False)
+        )
+        return f"Read as yes: {yes or 'nothing'}. Read as no: {no or 'nothing'}."
 
     def close(self) -> None:
         self.rows.close()
@@ -76,12 +99,14 @@ class _Rows:
         self._prefix = reading.content_of(table.source)[:12]
         self._totals: list[sums.Total] = []
         self._left_out = _rows_left_out(reading.skip_row, self._file)
+        # A bare number would take that row out of every file.
+        self._skip = "--skip-row " + f"{shlex.quote(self._file)}:" * (dataset.files > 1)
 
         self._variant = self._column(reading.variant, "variant", lru_cache(None)(self._spelling))
         self._unit = reading.unit and self._column(reading.unit, "unit", cells.unit)
         times = TimeReader(reading.date_order, reading.timezone, self._all_times)
         self._time = reading.time and self._column(reading.time, "time", times)
-        outcome = lru_cache(4096)(lambda text: cells.outcome(text, reading))
+        outcome = lru_cache(4096)(self._outcome)
         self._outcomes = [self._column(name, "outcome", outcome) for name in reading.outcome]
         count = partial(self._count, cells.CountReader(reading.decimal, table.grid.separator))
         self._counts = [
@@ -110,11 +135,17 @@ class _Rows:
             except UnclearError as error:
                 self._dataset.skipped[self._excuse(row, error)] += 1
         if self._reading.cumulative:
-            sums.refuse_repeated_times(self._file, self._totals)
+            sums.refuse_repeated_times(self._file, self._totals, self._skip)
             return
-        sums.refuse_sums(self._file, self._totals, self._real)
+        sums.refuse_sums(self._file, self._totals, self._real, self._skip)
         if self._reading.cumulative is None:
+            sums.refuse_subtotals(self._file, self._totals, self._skip)
             sums.refuse_running_totals(self._file, self._totals)
+            if len({(row.variant, row.time) for row in self._totals}) < len(self._totals):
+                self._dataset.note(
+                    f"Rows of one variant{' and time' * bool(self._time)} were added up. That is "
+                    "wrong if they share trials, as a row for each metric does."
+                )
 
     def _add_unit(self, row: Sequence[str]) -> None:
         variant = self._variant(row)
@@ -150,9 +181,9 @@ class _Rows:
         time = self._time(row) if self._time else None
         if len(self._totals) == MAX_TOTALS:
             raise TooLargeError(f"{self._file} has more than {MAX_TOTALS:,} rows of totals")
-        labelled = any(map(sums.is_label, row))
+        labels = sum(map(sums.is_label, row))
         self._totals.append(
-            sums.Total(self._number, fold(variant.name), time, successes, trials, labelled)
+            sums.Total(self._number, fold(variant.name), time, successes, trials, labels)
         )
         variant.rows += 1
         self._dataset.rows.add(("", variant.name, time, (successes, trials - successes)))
@@ -170,6 +201,12 @@ class _Rows:
                 raise UnclearError(f"{column} {error}", error.option) from None
 
         return cell
+
+    def _outcome(self, text: str) -> bool | None:
+        answer = cells.outcome(text, self._reading)
+        if answer is not None and len(self._dataset.answers) < _MOST_ANSWERS:
+            self._dataset.answers[fold(text)] = answer
+        return answer
 
     @staticmethod
     def _count(read: cells.CountReader, text: str) -> int | None:
@@ -225,7 +262,7 @@ class _Rows:
         if not option and any(map(sums.is_label, row)):
             message += ". It looks like a totals row"
         if option in ("", "yes", "amounts", "blank"):
-            message += f". To leave it out, give --skip-row {self._number}"
+            message += f". To leave it out, give {self._skip}{self._number}"
         if not option:
             message += ", or --skip-invalid for all such rows"
         raise UnclearError(message, option or "skip_row") from None

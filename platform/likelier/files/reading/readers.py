@@ -6,7 +6,8 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -140,18 +141,36 @@ def _csv(source: Source, text: Iterable[str], separator: str) -> Iterator[Sequen
     if len(separator) != 1 or separator in '"\r\n':
         raise UnclearError("The separator must be one character, or tab", "separator")
     csv.field_size_limit(MAX_LINE)
+    reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    taken: list[str] = []  # the lines of the row being read
     # Strict, or a quote that is never closed would swallow the rest of the file unnoticed.
-    rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    read = 0
-    try:
-        for row in rows:
-            read += 1
-            yield row
-    except csv.Error as error:
-        raise MalformedError(
-            f"{source.name}, row {read + 1}: its quotes do not pair up ({error}). If cells are "
-            f"not parted by {separator!r}, give --separator"
-        ) from None
+    rows = reader(_noting(text, taken), strict=True)
+    for number in count(1):
+        try:
+            row = next(rows, None)
+        except csv.Error as error:
+            if len(taken) > 1 or taken[0].count('"') % 2:
+                raise MalformedError(
+                    f"{source.name}, row {number}: its quotes do not pair up ({error}). If cells "
+                    f"are not parted by {separator!r}, give --separator"
+                ) from None
+            row = next(reader(taken))  # only a space or a word after a closing quote
+        if row is None:
+            return
+        # Much tab-separated text is written with no quoting, so two stray quotes can pair up.
+        if len(taken) > 1 and all(line.count("\t") == len(row) - 1 > 0 for line in taken):
+            raise MalformedError(
+                f"{source.name}, row {number}: a quote opens there and takes in the rows below, "
+                "as one cell. Remove the quote"
+            )
+        taken.clear()
+        yield row
+
+
+def _noting(text: Iterable[str], taken: list[str]) -> Iterator[str]:
+    for line in text:
+        taken.append(line)
+        yield line
 
 
 def _json(source: Source, text: IO[str], wanted: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -1,4 +1,7 @@
-"""Rows that add up other rows, and so would count their trials twice."""
+"""Rows that add up other rows, and so would count their trials twice.
+
+`skip` is the option that leaves out a row of the file, short of the row's number.
+"""
 
 import re
 from collections import defaultdict
@@ -14,9 +17,9 @@ from likelier.stats.wording import count
 _LABEL = re.compile(
     r"(?:(?:grand|sub)[ -]?)?totals?(?: ?[:(].*| général| general)?|.* total"
     r"|(?:sum|summe|gesamt(?:ergebnis|summe)?|insgesamt|totale|totaal|suma|somme|итого|合計|合计"
-    r"|all(?: variants| groups| users)?|overall|average):?"
+    r"|all(?: variants| groups| users| visitors| devices| traffic)?|alle|overall|average):?"
 )
-_ENOUGH_DAYS = 5
+_ENOUGH_DAYS = 4
 
 
 class Total(NamedTuple):
@@ -25,28 +28,25 @@ class Total(NamedTuple):
     time: int | None
     successes: int
     trials: int
-    labelled: bool  # some cell calls it a total
+    labels: int  # cells that call it a total
 
 
 def is_label(cell: str) -> bool:
     return bool(_LABEL.fullmatch(fold(cell[:100])))
 
 
-def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str]) -> None:
+def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str], skip: str) -> None:
     """Finds them by arithmetic, whatever the language. `real` are variants named as such."""
     variants = _by_variant(rows)
     for group in (rows, *variants.values()):
-        sums = sum(row.successes for row in group), sum(row.trials for row in group)
-        for row in group:
-            if not row.trials or (2 * row.successes, 2 * row.trials) != sums:
-                continue
+        fewest = min((row.labels for row in group), default=0)
+        for row in _sums_among(group):
             # Two equal rows are each half of their sum, and so is half the traffic at one rate.
             alone = variants[row.variant] == [row] == [rows[-1]] and row.variant not in real
-            labelled = row.labelled and not all(other.labelled for other in group)
-            if labelled or (alone and len(group) > 2):
+            if row.labels > fewest or (alone and len(group) > 2):
                 raise UnclearError(
                     f"{file}, row {row.row} is the sum of other rows: a totals row. Leave it out "
-                    f"with --skip-row {row.row}"
+                    f"with {skip}{row.row}"
                     + (
                         f" or, if {shown(row.variant)} is a variant, give each its --weight" * alone
                     ),
@@ -54,8 +54,28 @@ def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str]) -> None
                 )
 
 
+def refuse_subtotals(file: str, rows: Sequence[Total], skip: str) -> None:
+    """Less certain ones: labelled but of other numbers, or unlabelled but in every variant."""
+    groups = _by_variant(rows).values()
+    found = []
+    for group in groups:
+        fewest = min(row.labels for row in group)
+        found += [row.row for row in group if row.labels > fewest and row.trials]
+    if not found and all(len(group) > 2 and _sums_among(group) for group in groups):
+        found = [_sums_among(group)[0].row for group in groups]
+    if found := sorted(found)[:40]:
+        raise UnclearError(
+            f"{file}, row {found[0]} looks like a subtotal, which would count its trials twice. "
+            f"Leave such rows out with {' '.join(f'{skip}{row}' for row in found)} or, if each "
+            "row stands alone, give --no-cumulative",
+            "skip_row",
+        )
+
+
 def refuse_running_totals(file: str, rows: Sequence[Total]) -> None:
-    if rows and all(map(_accumulates, _by_variant(rows).values())):
+    groups = _by_variant(rows).values()
+    # Where no column of times was named, the newest row may come first.
+    if rows and any(all(_accumulates(group[::way]) for group in groups) for way in (1, -1)):
         raise UnclearError(
             f"In {file}, every variant's numbers only grow from row to row, like running totals. "
             "If they are, give --cumulative with --time; if each row stands alone, --no-cumulative",
@@ -63,7 +83,7 @@ def refuse_running_totals(file: str, rows: Sequence[Total]) -> None:
         )
 
 
-def refuse_repeated_times(file: str, rows: Sequence[Total]) -> None:
+def refuse_repeated_times(file: str, rows: Sequence[Total], skip: str) -> None:
     """Of running totals, one stands for each time, so rows for segments would be lost."""
     seen: dict[tuple[str, int | None], Total] = {}
     for row in rows:
@@ -71,7 +91,7 @@ def refuse_repeated_times(file: str, rows: Sequence[Total]) -> None:
         if (first.successes, first.trials) != (row.successes, row.trials):
             raise UnclearError(
                 f"{file}, rows {first.row} and {row.row} are different running totals for one "
-                f"variant and time. Leave one out, as in --skip-row {first.row}",
+                f"variant and time. Leave one out, as in {skip}{first.row}",
                 "skip_row",
             )
 
@@ -89,6 +109,11 @@ def note_repeats(rows: Iterable[Row], earlier: Iterable[Row]) -> list[str]:
         "again. If the files overlap, import one that has each day once, with --replace."
     )
     return [note] if repeats else []
+
+
+def _sums_among(rows: Sequence[Total]) -> list[Total]:
+    sums = sum(row.successes for row in rows), sum(row.trials for row in rows)
+    return [row for row in rows if row.trials and (2 * row.successes, 2 * row.trials) == sums]
 
 
 def _accumulates(rows: list[Total]) -> bool:

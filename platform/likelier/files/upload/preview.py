@@ -22,7 +22,7 @@ _MOST_FILES = 20
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NAMED_LIKE = {  # the likeliest first
     "variant": r"variant|variation|group|version|\barm|bucket|treatment|test|campaign",
-    "unit": r"user.?id$|visitor.?id$|[\W_]id$|^id$|^user$|^unit$",
+    "unit": cells.ID_COLUMN,
     "time": r"time|date|\bday\b|_at$",
     "successes": r"success|conver|purchase|order|sign.?up|sale",
     "trials": r"trial|visit|user|session|click|impression|view|sent|total",
