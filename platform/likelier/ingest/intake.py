@@ -21,6 +21,7 @@ from likelier.store import Database
 MAX_WAIT = 10  # seconds in the queue, after which a request is turned away unstored
 MAX_HELD = 400_000  # events in memory, past which a request is turned away at once
 _GROUP_EVENTS = 10_000  # a group closes once it has this many
+_NAP, _MOST_PATIENCE = 0.0002, 0.005  # seconds
 _CATALOG_AGE = 1  # second
 
 Answer = Future[Receipt | InvalidError]
@@ -90,10 +91,19 @@ class Intake:
         return catalog
 
     def _run(self) -> None:
+        company, patience = 0, 0.0
         while first := self._queue.get():
+            # A commit costs much the same for one request as for twenty. So wait for as many as
+            # were about during the last one, but no longer than it took. A lone client never waits.
+            deadline = time.monotonic() + patience
+            while self._queue.qsize() < company and time.monotonic() < deadline:
+                time.sleep(_NAP)
             group = [first, *self._drain(len(first.submission.events))]
             if group := [w for w in group if w.answer.set_running_or_notify_cancel()]:
+                started = time.monotonic()
                 self._commit(group)
+                patience = min(time.monotonic() - started, _MOST_PATIENCE)
+            company = len(group) + self._queue.qsize() - 1
 
     def _drain(self, events: int) -> list[_Waiting]:
         group = []

@@ -11,6 +11,7 @@ from likelier.store.postgres import Postgres
 from likelier.store.sqlite import Sqlite
 
 _EXAMPLES = "sqlite:///likelier.db or postgresql://user:password@host/database"
+_READ_ONLY = "25006"  # PostgreSQL after a failover, or a managed one whose disk is full
 
 
 class Database:
@@ -34,7 +35,7 @@ class Database:
         from likelier.store.migrate import migrate
 
         database = cls(url, create=create)
-        migrate(database)
+        migrate(database, create=create)
         return database
 
     @contextmanager
@@ -43,6 +44,7 @@ class Database:
         with self.connect() as connection:
             connection.exec_driver_sql(self.dialect.begin_read)
             yield connection
+            connection.commit()  # a rollback would make psycopg forget its prepared statements
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -60,7 +62,10 @@ class Database:
         except exc.TimeoutError as error:
             raise UnavailableError("The database is busy") from error
         except exc.DBAPIError as error:
-            if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
+            demoted = getattr(error.orig, "sqlstate", None) == _READ_ONLY
+            if demoted:
+                self.dialect.engine.dispose()  # new connections may reach the new primary
+            elif not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
                 raise
             cause = str(error.orig).partition("\n")[0]
             raise UnavailableError(f"The database is unavailable: {cause}") from error

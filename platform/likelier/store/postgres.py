@@ -1,15 +1,15 @@
 """PostgreSQL: many writers, kept apart by advisory locks.
 
-Nothing here outlives a transaction (no session locks, settings or prepared statements), so it
-works behind PgBouncer in transaction mode.
+No lock or setting outlives its transaction, so it works behind PgBouncer in transaction mode.
 """
 
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Column, Connection, create_engine, func, select
+from sqlalchemy import URL, Column, Connection, create_engine, event, func, select
 
 from likelier.errors import LikelierError
 from likelier.store.dialect import LOCK_WAIT
@@ -48,6 +48,7 @@ class Postgres:
             pool_timeout=LOCK_WAIT,
             hide_parameters=True,
         )
+        event.listen(self.engine, "connect", _prepare_unless_pooled)
 
     def prepare(self, connection: Connection) -> None:
         """There are none."""
@@ -88,6 +89,15 @@ class Postgres:
                 f"FROM {_stripes(units)}"
             )
         return connection.exec_driver_sql(query).scalar() is not False
+
+
+def _prepare_unless_pooled(connection: Any, _record: object) -> None:
+    """Prepared statements halve the server's work on a commit, but a pooler would mix them up.
+
+    A pooler makes up the process id that it gives its client.
+    """
+    if connection.execute("SELECT pg_backend_pid()").fetchone()[0] == connection.info.backend_pid:
+        connection.prepare_threshold = 5
 
 
 def _stripes(units: Collection[str]) -> str:

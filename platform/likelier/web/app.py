@@ -10,7 +10,7 @@ from jinja2 import StrictUndefined
 from likelier.ingest.intake import Intake
 from likelier.settings import Settings
 from likelier.store import Database
-from likelier.web import api, pages, problems, security
+from likelier.web import api, pages, problems, security, shortcut
 from likelier.web.bodies import MAX_SMALL_BODY
 from likelier.web.context import Services
 
@@ -28,4 +28,5 @@ def create_app(database: Database, settings: Settings, *, simulated: bool = Fals
                 app.register_blueprint(import_module(f"{package.__name__}.{module.name}").blueprint)
     problems.install(app)
     security.install(app, database, settings)
+    shortcut.install(app)
     return app

@@ -4,9 +4,11 @@ import gzip
 import io
 import zlib
 from typing import Any, TypeVar
+from wsgiref.types import WSGIEnvironment
 
 import msgspec
 from flask import Response, request
+from werkzeug.wsgi import get_content_length
 
 from likelier import validation
 from likelier.errors import MalformedError, TooLargeError
@@ -20,10 +22,10 @@ T = TypeVar("T")
 _encode = msgspec.json.Encoder().encode
 
 
-def read_body(limit: int = MAX_BODY) -> bytes:
+def read_body(limit: int = MAX_BODY, environ: WSGIEnvironment | None = None) -> bytes:
     """The request's body, unzipped. Its content type is ignored: a beacon cannot set it."""
-    environ = request.environ
-    declared = request.content_length
+    environ = environ or request.environ
+    declared = get_content_length(environ)
     if declared and declared > limit:
         raise _too_large(limit)
     body: bytes = environ["wsgi.input"].read(limit + 1 if declared is None else declared)
@@ -43,8 +45,8 @@ def read_body(limit: int = MAX_BODY) -> bytes:
     return body
 
 
-def read_json(kind: type[T]) -> T:
-    return validation.decode(read_body(MAX_SMALL_BODY), kind)
+def read_json(kind: type[T], environ: WSGIEnvironment | None = None) -> T:
+    return validation.decode(read_body(MAX_SMALL_BODY, environ), kind)
 
 
 def read_fields() -> dict[str, Any]:

@@ -8,6 +8,7 @@ def things(): ...
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NoReturn, TypeVar
+from wsgiref.types import WSGIEnvironment
 
 from flask import Flask, Request, abort, current_app, g, redirect, request, session, url_for
 from flask_wtf.csrf import validate_csrf
@@ -88,8 +89,8 @@ def demand(who: Caller, permission: May) -> None:
         raise Forbidden(f"{holder} with the role {who.role} may not {_TO_DO[permission]}.")
 
 
-def bearer_key(request: Request) -> str | None:
-    scheme, _, secret = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+def bearer_key(environ: WSGIEnvironment) -> str | None:
+    scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
@@ -107,7 +108,7 @@ def install(app: Flask, database: Database) -> None:
             return None
         if mark and asked.method == "OPTIONS":  # a browser's preflight, which carries no key
             return app.make_default_options_response()
-        if isinstance(mark, May) and (secret := bearer_key(asked)) is not None:
+        if isinstance(mark, May) and (secret := bearer_key(asked.environ)) is not None:
             g.caller = admit_key(keys.identify(secret), mark, asked)
             return None
         token = session.get("token")

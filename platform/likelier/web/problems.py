@@ -36,8 +36,8 @@ class ProblemDocument(msgspec.Struct, omit_defaults=True):
 
 
 def install(app: Flask) -> None:
-    app.register_error_handler(errors.LikelierError, _answer)
-    app.register_error_handler(HTTPException, _answer)
+    app.register_error_handler(errors.LikelierError, answer)
+    app.register_error_handler(HTTPException, answer)
 
 
 def status_of(error: errors.LikelierError) -> int:
@@ -57,7 +57,7 @@ def describe(error: errors.LikelierError | HTTPException) -> tuple[int, str, dic
     return status_of(error), str(error), {}
 
 
-def _answer(error: errors.LikelierError | HTTPException) -> Response:
+def answer(error: errors.LikelierError | HTTPException) -> Response:
     status, detail, headers = describe(error)
     title = HTTPStatus(status).phrase
     if wants_page():

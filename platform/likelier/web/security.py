@@ -36,12 +36,12 @@ class _Cookies(SecureCookieSessionInterface):
         self._always_secure = settings.public_url.startswith("https://")
 
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        if "HTTP_COOKIE" not in request.environ or guard.bearer_key(request) is not None:
+        if "HTTP_COOKIE" not in request.environ or guard.bearer_key(request.environ) is not None:
             return SecureCookieSession()
         return super().open_session(app, request)
 
     def save_session(self, app: Flask, session: SessionMixin, response: Response) -> None:
-        if session.modified and guard.bearer_key(request) is None:
+        if session.modified and guard.bearer_key(request.environ) is None:
             super().save_session(app, session, response)
 
     def get_cookie_secure(self, app: Flask) -> bool:

@@ -1,8 +1,11 @@
-from flask import Blueprint, Response
+from wsgiref.types import WSGIEnvironment
 
-from likelier.access.roles import May
+from flask import Blueprint, Response, request
+
+from likelier.access.roles import Caller, May
 from likelier.assignment.choose import Assignment
 from likelier.assignment.expose import Visit, expose
+from likelier.ingest.intake import Intake
 from likelier.web.bodies import json_response, read_json
 from likelier.web.context import intake
 from likelier.web.guard import requires
@@ -22,7 +25,10 @@ def assign() -> Response:
     after a stop, the variant decided on, and nothing is logged. An experiment that takes counts
     or totals assigns too, and counts no exposure.
     """
-    who = sender()
-    visit = read_json(Visit)
+    return json_response(answer(request.environ, sender(), intake()))
+
+
+def answer(environ: WSGIEnvironment, who: Caller, intake: Intake) -> Assignment:
+    visit = read_json(Visit, environ)
     visit.user_agent = visit.user_agent or visitors_agent(who)
-    return json_response(expose(intake(), visit, "assign", who.name))
+    return expose(intake, visit, "assign", who.name)

@@ -1,7 +1,10 @@
-from flask import Blueprint, Response
+from wsgiref.types import WSGIEnvironment
 
-from likelier.access.roles import May
+from flask import Blueprint, Response, request
+
+from likelier.access.roles import Caller, May
 from likelier.errors import ForbiddenError, LikelierError
+from likelier.ingest.intake import Intake
 from likelier.ingest.parse import parse_events
 from likelier.ingest.wire import Counts, Exposure, Receipt, Sent, Submission, Totals
 from likelier.web.bodies import json_response, read_body
@@ -23,16 +26,19 @@ def send() -> Response:
     whole or not at all, and is on disk before the answer. A beacon, which can set no header, may
     give a public key as `?key=`.
     """
-    who = sender()
+    return json_response(answer(request.environ, sender(), intake()))
+
+
+def answer(environ: WSGIEnvironment, who: Caller, intake: Intake) -> Receipt:
     try:
-        events, problems = parse_events(read_body(body_limit(who)))
+        events, problems = parse_events(read_body(body_limit(who), environ))
         if not who.may(May.SEND_COUNTS) and any(isinstance(e, Counts | Totals) for e in events):
             raise ForbiddenError("A public key cannot send counts or totals")
     except LikelierError as error:
-        intake().note_refusal("api", who.name, error)
+        intake.note_refusal("api", who.name, error)
         raise
     if browser := visitors_agent(who):
         for event in events:
             if isinstance(event, Exposure):
                 event.user_agent = event.user_agent or browser
-    return json_response(intake().submit(Submission(events, "api", who.name, problems)))
+    return intake.submit(Submission(events, "api", who.name, problems))

@@ -37,5 +37,5 @@ def evaluate_all() -> Response:
 
 
 def _sender() -> Caller:
-    secret = bearer_key(request) or request.environ.get("HTTP_X_API_KEY")
+    secret = bearer_key(request.environ) or request.environ.get("HTTP_X_API_KEY")
     return sender_with(secret, "in the header `Authorization: Bearer KEY` or `X-API-Key`")
