@@ -172,6 +172,12 @@ def test_a_word_for_yes_in_one_column_leaves_true_in_another(importer):
     assert importer.counts(text, *options, "--yes", "false") == {"A": (0, 1), "B": (1, 1)}
 
 
+def test_a_word_for_yes_in_one_column_leaves_amounts_in_another(importer):
+    text = "variant,deal,spent\nA,won,19.90\nB,lost,0\n"
+    options = "--outcome", "spent", "--outcome", "deal", "--yes", "won", "--amounts", DRY
+    assert importer.counts(text, *options) == {"A": (1, 1), "B": (0, 1)}
+
+
 @pytest.mark.parametrize("rows", ["A,All,5,100\nB,All,5,100", "A,,10,200\nB,,5,100\nC,,5,100"])
 def test_equal_rates_are_no_totals_row(importer, rows):
     counts = importer.counts(f"variant,device,orders,visitors\n{rows}", *AS_TOTALS, DRY)
@@ -369,6 +375,7 @@ BROKEN = {
         "row 2: a quote opens",
     ),
     "blanks taken for invalid rows": (outcomes(1, ""), (*AS_UNITS, "--skip-invalid"), "--blank no"),
+    "an export": ('{"format":"likelier-experiment-1"}\n', AS_UNITS, "use likelier load"),
     "1 and 1.0": ("variant,converted\n0,1\n1,0\n1.0,1\n", ("--outcome", "converted"), "--rename"),
     "nothing": (b"", AS_UNITS, "is empty"),
     "only a header": (UNITS.splitlines()[0], AS_UNITS, "no rows"),

@@ -9,10 +9,11 @@ from sqlalchemy import Connection, delete
 from likelier import clock
 from likelier.counting.event import Event, EventType
 from likelier.decisions import daily
-from likelier.errors import ConflictError
+from likelier.errors import ConflictError, MalformedError
 from likelier.experiments import lifecycle, records
 from likelier.experiments.catalog import Scope
 from likelier.experiments.model import Experiment
+from likelier.files.exports.archive import is_archive
 from likelier.files.imports import fitting, rehearsal
 from likelier.files.imports.fitting import Fit
 from likelier.files.imports.holdings import Holdings
@@ -41,6 +42,8 @@ def import_files(
     marked: dict[str, tuple[Mark, Source]] = {}
     notes = []
     for source in sources:
+        if is_archive(source):
+            raise MalformedError(f"{source.name} is an exported experiment: use likelier load")
         mark = Mark.of(source, options)
         if (first := marked.setdefault(mark.content, (mark, source))[1]) is not source:
             notes.append(f"{source.name} is a copy of {first.name}, and was left out.")

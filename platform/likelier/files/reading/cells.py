@@ -98,12 +98,13 @@ def outcome(text: str, reading: Reading) -> bool | None:
             )
         return False if reading.blank == "no" else None
     answer = _answer(word)
-    if reading.yes:
+    amount = _AMOUNT.fullmatch(word)
+    if reading.yes and not (reading.amounts and amount and answer is None):
         # Another outcome's column may say TRUE, and that stands unless --yes turns it around.
         return bool(answer) and all(_answer(fold(value)) is not False for value in reading.yes)
     if answer is not None:
         return answer
-    if not (amount := _AMOUNT.fullmatch(word)):
+    if not amount:
         raise UnclearError(
             f"is {shown(text)}, which is neither yes nor no. Name each value that means yes with "
             "--yes, and other words mean no",
