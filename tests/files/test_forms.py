@@ -307,6 +307,15 @@ UNCLEAR_TOTALS = {
         ["--skip-row", 4, "--skip-row", 7],
         {"A": (4, 30), "B": (5, 31)},
     ),
+    "weekly subtotals with no label": (
+        HEADER
+        + "".join(
+            f"{v},1,1,10\n{v},2,3,9\n{v},,4,19\n{v},8,2,8\n{v},9,1,7\n{v},,3,15\n" for v in "AB"
+        ),
+        "--skip-row 4 --skip-row 7 --skip-row 10 --skip-row 13",
+        [word for row in (4, 7, 10, 13) for word in ("--skip-row", row)],
+        {"A": (7, 34), "B": (7, 34)},
+    ),
     "a segment named like a total": (
         f"{HEADER}A,Care Total,1,10\nA,Care,3,20\nB,Care,2,10\n",
         "row 2",
@@ -362,6 +371,7 @@ def test_the_advice_to_skip_a_row_spares_the_other_files(importer):
         (outcomes("won", "lost"), (*AS_UNITS, "--yes", "wno"), "yes: nothing. Read as no: 'lost'"),
         (UNITS, ("--outcome", "converted"), "If 'user_id' names the units"),
         (TOTALS, AS_TOTALS, "Rows of one variant were added up"),
+        (f"{HEADER}A,1,1,10\nA,2,3,30\nB,1,2,10\nB,2,4,31\n", AS_TOTALS, "only grow"),
     ],
 )
 def test_the_summary_says_what_was_assumed(importer, content, options, note):

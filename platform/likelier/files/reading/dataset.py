@@ -141,6 +141,11 @@ class _Rows:
         if self._reading.cumulative is None:
             sums.refuse_subtotals(self._file, self._totals, self._skip)
             sums.refuse_running_totals(self._file, self._totals)
+            if sums.only_grow(self._totals):  # over too few days to be sure
+                self._dataset.note(
+                    "The numbers only grow, and were added up. If they are running totals, import "
+                    "them with --cumulative."
+                )
             if len({(row.variant, row.time) for row in self._totals}) < len(self._totals):
                 self._dataset.note(
                     f"Rows of one variant{' and time' * bool(self._time)} were added up. That is "

@@ -61,8 +61,9 @@ def refuse_subtotals(file: str, rows: Sequence[Total], skip: str) -> None:
     for group in groups:
         fewest = min(row.labels for row in group)
         found += [row.row for row in group if row.labels > fewest and row.trials]
-    if not found and all(len(group) > 2 and _sums_among(group) for group in groups):
-        found = [_sums_among(group)[0].row for group in groups]
+    if not found:
+        unlabelled = [_sums_of_runs(g) or _sums_among(g)[:1] if len(g) > 2 else [] for g in groups]
+        found = [row.row for rows in unlabelled for row in rows] if all(unlabelled) else []
     if found := sorted(found)[:40]:
         raise UnclearError(
             f"{file}, row {found[0]} looks like a subtotal, which would count its trials twice. "
@@ -72,10 +73,14 @@ def refuse_subtotals(file: str, rows: Sequence[Total], skip: str) -> None:
         )
 
 
-def refuse_running_totals(file: str, rows: Sequence[Total]) -> None:
+def only_grow(rows: Sequence[Total], days: int = 2) -> bool:
     groups = _by_variant(rows).values()
     # Where no column of times was named, the newest row may come first.
-    if rows and any(all(_accumulates(group[::way]) for group in groups) for way in (1, -1)):
+    return bool(rows) and any(all(_accumulates(g[::way], days) for g in groups) for way in (1, -1))
+
+
+def refuse_running_totals(file: str, rows: Sequence[Total]) -> None:
+    if only_grow(rows, _ENOUGH_DAYS):
         raise UnclearError(
             f"In {file}, every variant's numbers only grow from row to row, like running totals. "
             "If they are, give --cumulative with --time; if each row stands alone, --no-cumulative",
@@ -116,10 +121,22 @@ def _sums_among(rows: Sequence[Total]) -> list[Total]:
     return [row for row in rows if row.trials and (2 * row.successes, 2 * row.trials) == sums]
 
 
-def _accumulates(rows: list[Total]) -> bool:
+def _sums_of_runs(rows: Sequence[Total]) -> list[Total]:
+    """Each row that adds up all those since the last such row, as a week's does its days."""
+    found, run, successes, trials = [], 0, 0, 0
+    for row in rows:
+        if run > 1 and row.trials and (row.successes, row.trials) == (successes, trials):
+            found.append(row)
+            run = successes = trials = 0
+        else:
+            run, successes, trials = run + 1, successes + row.successes, trials + row.trials
+    return found
+
+
+def _accumulates(rows: list[Total], days: int) -> bool:
     rows = sorted(rows, key=lambda row: row.time or 0)
     return (
-        len(rows) >= _ENOUGH_DAYS
+        len(rows) >= days
         and all(a.trials <= b.trials and a.successes <= b.successes for a, b in pairwise(rows))
         and rows[-1].trials > 2 * rows[0].trials
     )
