@@ -18,6 +18,8 @@ auth_file = users.txt
 pool_mode = transaction
 default_pool_size = 40
 max_client_conn = 1000
+server_login_retry = 1
+query_wait_timeout = 10
 log_connections = 0
 log_disconnections = 0
 INI

@@ -1,5 +1,6 @@
 import os
 import random
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -43,7 +44,7 @@ def test_sigterm_finishes_the_requests_under_way(server, server_api, database):
 
 
 @pytest.mark.only("sqlite")
-def test_no_worker_outlives_the_server(server):
+def test_workers_leave_ctrl_c_to_the_server_and_never_outlive_it(server):
     def gone():
         try:
             httpx.get(f"{server.url}/healthz")
@@ -51,6 +52,11 @@ def test_no_worker_outlives_the_server(server):
             return True
         return False
 
+    pids = server.pids()
+    for pid in pids[1:]:
+        os.kill(pid, signal.SIGINT)
+    time.sleep(0.5)
+    assert server.pids() == pids
     server.process.kill()
     assert wait_for(gone)
 

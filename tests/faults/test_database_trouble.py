@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from likelier.access.keys import create_key
+from likelier.errors import UnavailableError
 from likelier.store import Database
 from tests.faults.traffic import Traffic
 from tests.support.postgres import Postgres
@@ -55,3 +56,23 @@ def test_the_disk_fills_up(server, admin_key, database):
         limit(resource.RLIM_INFINITY)
         traffic.flows()
     traffic.assert_all_counted_once()
+
+
+@pytest.mark.only("postgresql")
+def test_a_read_only_postgresql_is_unavailable(database):
+    def write():
+        with database.write() as connection:
+            connection.exec_driver_sql("DELETE FROM leases")
+
+    with database.connect() as connection:
+        connection.exec_driver_sql("SET default_transaction_read_only = on")
+    with pytest.raises(UnavailableError, match="read-only"):
+        write()
+    write()  # on a new connection
+
+
+@pytest.mark.only("sqlite")
+def test_a_database_that_was_moved_away_takes_no_writes(database):
+    database.dialect.path.with_suffix(".db-lock").unlink()
+    with pytest.raises(UnavailableError, match="db-lock"), database.write():
+        pass

@@ -1,4 +1,5 @@
 import shutil
+import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,7 +9,7 @@ from sqlalchemy import select
 
 from likelier.access.people import create_person
 from likelier.counting.verify import verify
-from likelier.errors import ConflictError
+from likelier.errors import ConflictError, LikelierError
 from likelier.experiments import records
 from likelier.operations import copies
 from likelier.store import Database
@@ -82,3 +83,17 @@ def test_a_copy_that_would_leave_new_events_behind_is_undone(api, used, database
         with pytest.raises(ConflictError, match="Stop the server"):
             copies.copy(database, target, lambda table, _: api.send(conversion(table)))
         assert records.page(target, records.matching(), 10) == ([], 0)
+
+
+@pytest.mark.only("sqlite")
+def test_a_backup_leaves_the_format_of_another_release_alone(cli, database, tmp_path):
+    with database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = 'other'")
+    assert cli("backup", tmp_path / "backup.db").exit_code == 0
+    with closing(sqlite3.connect(tmp_path / "backup.db")) as backup:
+        assert backup.execute("SELECT * FROM alembic_version").fetchall() == [("other",)]
+
+
+def test_a_command_that_reads_does_not_answer_for_the_wrong_postgresql_database(postgres):
+    with pytest.raises(LikelierError, match="There is no database"):
+        Database.open(postgres.url(postgres.create_database()), create=False)

@@ -23,3 +23,12 @@ def test_a_job_under_way_is_taken_over_only_once_its_lease_has_run_out(database,
         assert not ran(database)
         travel(clock.now() + timedelta(seconds=5))
         assert ran(database)
+
+
+def test_a_job_goes_on_after_a_wrong_clock_is_put_right(database, travel):
+    now = clock.now()
+    travel(now + timedelta(days=30))
+    assert ran(database)
+    travel(now)
+    assert ran(database)
+    assert not ran(database)

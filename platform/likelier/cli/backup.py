@@ -7,9 +7,11 @@ import click
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Copy the SQLite database to a new file, while it runs."""
-    from likelier.cli._database import open_database
     from likelier.operations.copies import back_up
+    from likelier.settings import Settings
+    from likelier.store import Database
 
-    database = open_database(create=False)
+    # Not migrated: a backup before an upgrade must be one that the old release can read.
+    database = Database(Settings.from_environment().database_url, create=False)
     back_up(database, file)
     click.echo(f"Backed up {database.dialect.location} to {file}")

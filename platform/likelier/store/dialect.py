@@ -7,7 +7,16 @@ from typing import Protocol
 
 from sqlalchemy import Column, Connection, Engine
 
+from likelier.errors import LikelierError
+
 LOCK_WAIT = 5  # seconds that a transaction waits for a lock before it gives up
+
+
+def no_database(location: str) -> LikelierError:
+    return LikelierError(
+        f"There is no database at {location} that Likelier has set up. Run this where the server "
+        "runs, or set LIKELIER_DATABASE_URL."
+    )
 
 
 class Dialect(Protocol):

@@ -15,6 +15,7 @@ from likelier.store.tables.leases import leases
 
 # A holder renews while it works. If it dies, another takes over once this has run out.
 LEASE = 15 * clock.SECOND
+_FAR_AHEAD = 4 * LEASE
 
 
 @contextmanager
@@ -49,6 +50,8 @@ def _take(database: Database, job: str, holder: str, every: int) -> bool:
     now = clock.now_micros()
     this = leases.c.job == job
     due = (leases.c.started_at <= now - every) & (leases.c.held_until <= now)
+    # A clock that was set ahead, and then put right, must not stop the job until that time comes.
+    due |= leases.c.started_at > now + _FAR_AHEAD
     with database.read() as connection:
         is_due = connection.scalar(select(due).where(this))
     if is_due is False:

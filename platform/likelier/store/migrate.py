@@ -7,6 +7,7 @@ from sqlalchemy import Connection, exc, inspect, text
 
 from likelier.errors import LikelierError
 from likelier.store.database import Database
+from likelier.store.dialect import no_database
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -14,10 +15,12 @@ if TYPE_CHECKING:
 _SCRIPTS = files("likelier.migrations")
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, *, create: bool = True) -> None:
     dialect = database.dialect
     try:
         with database.connect() as connection:
+            if not (create or inspect(connection).has_table("alembic_version")):
+                raise no_database(dialect.location)
             dialect.prepare(connection)
             if _is_current(database, connection):
                 return

@@ -41,6 +41,10 @@ class Postgres:
                 "autocommit": True,  # transactions begin with the statements above
                 "prepare_threshold": None,
                 "connect_timeout": LOCK_WAIT,
+                # A host that vanishes is given up after 30 seconds, not the system's two hours.
+                "keepalives_idle": 10,
+                "keepalives_interval": 5,
+                "tcp_user_timeout": 30_000,
                 "client_encoding": "utf8",
             },
             use_native_hstore=False,

@@ -5,12 +5,13 @@ import sqlite3
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from io import FileIO
 from pathlib import Path
 
 from sqlalchemy import URL, Column, Connection, create_engine, event
 
 from likelier.errors import LikelierError, UnavailableError
-from likelier.store.dialect import LOCK_WAIT
+from likelier.store.dialect import LOCK_WAIT, no_database
 
 _PRAGMAS = (
     "synchronous = FULL",
@@ -35,10 +36,7 @@ class Sqlite:
         self._thread_turn = threading.Lock()
         self._turn_file = self.path.with_name(f"{self.path.name}-lock")
         if not (create or self.path.exists()):
-            raise LikelierError(
-                f"There is no database at {self.path}. Run this where the server runs, or set "
-                "LIKELIER_DATABASE_URL."
-            )
+            raise no_database(self.location)
         try:
             # It holds password hashes and webhook secrets. Never open one that exists: closing
             # it would drop the locks of every connection in this process.
@@ -72,11 +70,18 @@ class Sqlite:
         if not self._thread_turn.acquire(timeout=LOCK_WAIT):
             raise UnavailableError("The database is busy")
         try:
-            with self._turn_file.open("rb", buffering=0) as turn:
+            with self._open_turn_file() as turn:
                 fcntl.flock(turn, fcntl.LOCK_EX)
                 yield
         finally:
             self._thread_turn.release()
+
+    def _open_turn_file(self) -> FileIO:
+        """Never made anew: the database may have been moved away with it."""
+        try:
+            return FileIO(self._turn_file)
+        except OSError as error:
+            raise UnavailableError(f"Cannot open {self._turn_file}: {error.strerror}") from None
 
     @contextmanager
     def migrating(self, connection: Connection) -> Iterator[None]:
@@ -90,13 +95,14 @@ class Sqlite:
 
     def back_up(self, target: Path) -> None:
         """Copies one snapshot, which keeps no writer waiting."""
-        with self.engine.connect() as source, closing(sqlite3.connect(target)) as copy:
-            driver = source.connection.driver_connection
-            assert driver
-            try:
-                driver.backup(copy)
-            except sqlite3.Error as error:
-                raise LikelierError(f"The backup failed: {error}") from None
+        try:
+            with (
+                closing(sqlite3.connect(self.path)) as source,
+                closing(sqlite3.connect(target)) as copy,
+            ):
+                source.backup(copy)
+        except sqlite3.Error as error:
+            raise LikelierError(f"The backup failed: {error}") from None
 
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         """SQLite goes on from the highest id by itself."""

@@ -64,6 +64,10 @@ def _free_address(host: str, port: int) -> str:
 
 
 def _worker(settings: Settings, simulated: bool) -> Flask:
+    # Ctrl-C reaches every process, and the parent then sends SIGTERM. Two signals at once can both
+    # land on another thread, which leaves the main one asleep. Later threads inherit this mask.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
     from likelier import scheduler
     from likelier.store import Database
     from likelier.web.app import create_app
