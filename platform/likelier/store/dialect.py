@@ -28,8 +28,8 @@ class Dialect(Protocol):
     def prepare(self, connection: Connection) -> None:
         """Settings that are kept in the database itself."""
 
-    def turn_to_write(self) -> AbstractContextManager[None]:
-        """Held around a whole write transaction."""
+    def turn_to_write(self, *, patient: bool = False) -> AbstractContextManager[None]:
+        """Held around a whole write transaction. `patient` waits as long as it takes."""
 
     def migrating(self, connection: Connection) -> AbstractContextManager[None]:
         """Begins a transaction that no other migration runs beside."""

@@ -27,7 +27,7 @@ def migrate(database: Database, *, create: bool = True) -> None:
         from alembic import command  # slow to import, and rarely needed
 
         with (
-            dialect.turn_to_write(),
+            dialect.turn_to_write(patient=True),
             database.connect() as connection,
             dialect.migrating(connection),
         ):

@@ -57,7 +57,7 @@ class Postgres:
     def prepare(self, connection: Connection) -> None:
         """There are none."""
 
-    def turn_to_write(self) -> AbstractContextManager[None]:
+    def turn_to_write(self, *, patient: bool = False) -> AbstractContextManager[None]:
         return nullcontext()
 
     @contextmanager

@@ -1,10 +1,11 @@
 """SQLite: a write-ahead log, synced at each commit, and one writer at a time."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
@@ -56,11 +57,11 @@ class Sqlite:
 
     def prepare(self, connection: Connection) -> None:
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
-            with self.turn_to_write():
+            with self.turn_to_write(patient=True):
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
 
     @contextmanager
-    def turn_to_write(self) -> Iterator[None]:
+    def turn_to_write(self, *, patient: bool = False) -> Iterator[None]:
         """Writers queue on a file lock.
 
         SQLite's own waiting sleeps and retries, which idles the database and starves a writer.
@@ -71,7 +72,7 @@ class Sqlite:
             raise UnavailableError("The database is busy")
         try:
             with self._open_turn_file() as turn:
-                fcntl.flock(turn, fcntl.LOCK_EX)
+                _lock(turn, None if patient else 2 * LOCK_WAIT)
                 yield
         finally:
             self._thread_turn.release()
@@ -112,6 +113,24 @@ class Sqlite:
 
     def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
         return True
+
+
+def _lock(file: FileIO, seconds: float | None) -> None:
+    """flock cannot time out, so a thread waits in it, on a handle that shares the lock."""
+    with suppress(BlockingIOError):
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return
+    shared = os.dup(file.fileno())
+
+    def wait() -> None:
+        fcntl.flock(shared, fcntl.LOCK_EX)
+        os.close(shared)  # which lets go again if the caller has given up
+
+    waiting = threading.Thread(target=wait, daemon=True)
+    waiting.start()
+    waiting.join(seconds)
+    if waiting.is_alive():
+        raise UnavailableError("Another Likelier process is keeping the database to itself")
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

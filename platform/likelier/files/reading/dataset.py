@@ -139,8 +139,8 @@ class _Rows:
             return
         sums.refuse_sums(self._file, self._totals, self._real, self._skip)
         if self._reading.cumulative is None:
-            sums.refuse_subtotals(self._file, self._totals, self._skip)
             sums.refuse_running_totals(self._file, self._totals)
+            sums.refuse_subtotals(self._file, self._totals, self._skip)
             if sums.only_grow(self._totals):  # over too few days to be sure
                 self._dataset.note(
                     "The numbers only grow, and were added up. If they are running totals, import "
