@@ -1,6 +1,7 @@
 """Keys, with which programs identify themselves."""
 
 import re
+import threading
 import time
 from collections.abc import Iterable
 from datetime import datetime
@@ -101,12 +102,23 @@ class KeyCache:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._trusted: dict[str, tuple[float, Caller]] = {}
+        self._renewing = threading.Lock()
 
     def identify(self, secret: str) -> Caller | None:
+        until, caller = self._trusted.get(secret, (0.0, None))
+        left = until - time.monotonic()
+        if left <= 0:
+            return self._look_up(secret)
+        # One request renews it early, or all that come as it runs out would ask at once.
+        if left > TRUSTED_FOR / 4 or not self._renewing.acquire(blocking=False):
+            return caller
+        try:
+            return self._look_up(secret)
+        finally:
+            self._renewing.release()
+
+    def _look_up(self, secret: str) -> Caller | None:
         now = time.monotonic()
-        known = self._trusted.get(secret)
-        if known and now < known[0]:
-            return known[1]
         with self._database.read() as connection:
             key = connection.execute(_LIVE_KEY, {"digest": digest(secret)}).first()
         if key is None:

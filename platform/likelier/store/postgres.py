@@ -48,6 +48,8 @@ class Postgres:
                 "client_encoding": "utf8",
             },
             use_native_hstore=False,
+            pool_size=8,  # the scheduler's tasks all tick at once
+            max_overflow=4,
             pool_use_lifo=True,
             pool_timeout=LOCK_WAIT,
             hide_parameters=True,

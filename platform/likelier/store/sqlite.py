@@ -49,6 +49,7 @@ class Sqlite:
         self.engine = create_engine(
             url.set(database=self.location),
             connect_args={"timeout": LOCK_WAIT, "isolation_level": None},
+            pool_size=8,
             pool_use_lifo=True,
             max_overflow=-1,
             hide_parameters=True,
