@@ -11,7 +11,7 @@ from likelier.counting import totals
 from likelier.counting.event import KIND_OF, Event
 from likelier.counting.units import Outcome
 from likelier.experiments.catalog import Scope
-from likelier.store.bulk import Merge, merge_rows
+from likelier.store.bulk import Merge, merge_rows, without_waiting
 from likelier.store.tables.counts import beta_states, progress, timed_counts
 
 DAY, HOUR = 86_400, 3600
@@ -122,9 +122,10 @@ class Tally:
             numbers = (counters[name] for name in _PROGRESS)
             rows.append((experiment_id, int(changed), self.latest_time, *numbers))
         # First and in order: whoever has an experiment's row here has its other rows too.
-        merge_rows(connection, progress, rows, _MERGE_PROGRESS)
-        merge_rows(connection, beta_states, states, dict.fromkeys(_STATE, "add"))
-        merge_rows(connection, timed_counts, timed, dict.fromkeys(_TIMED, "add"))
+        with without_waiting(connection):
+            merge_rows(connection, progress, rows, _MERGE_PROGRESS)
+            merge_rows(connection, beta_states, states, dict.fromkeys(_STATE, "add"))
+            merge_rows(connection, timed_counts, timed, dict.fromkeys(_TIMED, "add"))
 
     def _add_trials(
         self,

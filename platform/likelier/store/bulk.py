@@ -1,6 +1,7 @@
 """Set-based SQL. A list of any length travels as one JSON parameter, in one statement."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from typing import Any, Literal
@@ -77,6 +78,16 @@ def delete_rows(connection: Connection, table: Table, keys: Rows) -> None:
         _run(connection, f"DELETE FROM {table.name} WHERE {among_keys}", keys)
 
 
+@contextmanager
+def without_waiting(connection: Connection) -> Iterator[None]:
+    """Sends the merges in the block one after another, and only then waits for their answers."""
+    if connection.dialect.name == "sqlite":
+        yield
+        return
+    with _psycopg(connection) as driver, driver.pipeline():
+        yield
+
+
 def among(
     column: ColumnElement[Any], values: Collection[Any] | BindParameter[Any]
 ) -> ColumnElement[bool]:
@@ -109,14 +120,20 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
 
 
 def _copy(connection: Connection, into: str, rows: Iterable[Sequence[Any]]) -> None:
-    statement, fault = f"COPY {into} FROM STDIN", connection.dialect.loaded_dbapi.Error
-    cursor: Any = connection.connection.cursor()
+    statement = f"COPY {into} FROM STDIN"
+    with _psycopg(connection) as driver, driver.cursor() as cursor, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+@contextmanager
+def _psycopg(connection: Connection) -> Iterator[Any]:
+    """For what SQLAlchemy does not offer, with the errors that it would raise."""
+    fault = connection.dialect.loaded_dbapi.Error
     try:
-        with cursor, cursor.copy(statement) as copy:
-            for row in rows:
-                copy.write_row(row)
-    except fault as error:  # SQLAlchemy has no COPY, so it cannot wrap the error itself
-        raise DBAPIError.instance(statement, None, error, fault) from error
+        yield connection.connection.driver_connection
+    except fault as error:
+        raise DBAPIError.instance(None, None, error, fault) from error
 
 
 def _insert_values(connection: Connection, into: str, width: int, cells: Sequence[Any]) -> None:
