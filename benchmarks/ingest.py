@@ -109,7 +109,9 @@ def _batches(server: Server, key: str, plain: Engine) -> Iterator[Row]:
         found["plain"].append(1000 / statistics.mean(times))
         for kind, (_, path, _) in BATCHES.items():
             authorization = basic if kind.startswith("segment") else f"Bearer {key}"
-            found[kind].append(1000 * wrk.run(server.url + path, kind, authorization, SECONDS).rate)
+            # Longer, since the 32,000 events still in flight at the end go uncounted.
+            load = wrk.run(server.url + path, kind, authorization, 2 * SECONDS)
+            found[kind].append(1000 * load.rate)
             time.sleep(1.5)  # for the requests that wrk left in flight
     rate = {kind: statistics.median(each) for kind, each in found.items()}
     for kind, (work, _, target) in BATCHES.items():

@@ -1,5 +1,6 @@
 -- Requests for wrk, each with new random units. Arguments: the kind of request, and a key.
 local kind
+local now = os.date("!%Y-%m-%dT%H:%M:%SZ")
 local format = string.format
 
 local function id()
@@ -16,8 +17,8 @@ local function exposure(extra)
 end
 
 local function viewed(extra)
-  return format('{"type":"track","event":"Experiment Viewed","userId":"%s"%s,' ..
-    '"properties":{"experiment_id":"load","variation_id":"%s"}}', id(), extra or "", variant())
+  return format('{"type":"track","event":"Experiment Viewed","userId":"%s"%s,"timestamp":"%s",' ..
+    '"properties":{"experiment_id":"load","variation_id":"%s"}}', id(), extra or "", now, variant())
 end
 
 local function thousand(event, id_field)
@@ -28,14 +29,18 @@ local function thousand(event, id_field)
   return "[" .. table.concat(events, ",") .. "]"
 end
 
+local function delivery(batch)
+  return '{"sentAt":"' .. now .. '","batch":' .. batch .. "}"
+end
+
 local bodies = {
   single = exposure,
   assign = function() return format('{"experiment":"load","unit":"%s"}', id()) end,
   ofrep = function() return format('{"context":{"targetingKey":"%s"}}', id()) end,
   batch = function() return thousand(exposure) end,
   batch_ids = function() return thousand(exposure, "id") end,
-  segment = function() return '{"batch":' .. thousand(viewed) .. "}" end,
-  segment_ids = function() return '{"batch":' .. thousand(viewed, "messageId") .. "}" end,
+  segment = function() return delivery(thousand(viewed)) end,
+  segment_ids = function() return delivery(thousand(viewed, "messageId")) end,
 }
 
 function init(args)

@@ -1,6 +1,7 @@
 """Each Intake stands for a host: it has its own connections, catalog and commits."""
 
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ import pytest
 
 from likelier.counting.verify import verify
 from likelier.errors import InvalidError
-from likelier.ingest import append
+from likelier.ingest import append, intake
 from likelier.ingest.intake import Intake
 from likelier.ingest.wire import Sent, Submission
 from likelier.store import Database
@@ -79,12 +80,27 @@ def test_a_request_that_fails_takes_no_other_with_it(api, race, monkeypatch):
     api.create()
     fold = append.fold
 
-    def faulty(*arguments, added):
+    def faulty(*arguments, added, known):
         if any(event.unit == "poison" for event in added):
             raise ZeroDivisionError
-        return fold(*arguments, added=added)
+        return fold(*arguments, added=added, known=known)
 
     monkeypatch.setattr(append, "fold", faulty)
     bad = [exposure("poison", "A"), exposure("u", "no such variant")]
     race([bad[n % 20 // 10] if n % 10 == 0 else exposure(n, "A") for n in range(100)])
     assert rates(api.look())["A"] == (0, 90)
+
+
+@pytest.mark.only("sqlite")
+def test_a_request_that_gives_up_waiting_is_never_stored(api, database, monkeypatch):
+    api.create()
+    monkeypatch.setattr(intake, "MAX_WAIT", 0.2)
+    with ThreadPoolExecutor(1) as pool:
+        with database.write():
+            under_way = pool.submit(api.send, counts("A", 1, 1))
+            time.sleep(0.5)
+            assert api.http.post("/api/v1/events", json=counts("B", 1, 1)).status_code == 503
+        assert under_way.result()["accepted"] == 1
+    monkeypatch.undo()
+    api.send()
+    assert rates(api.look()) == {"A": (1, 1), "B": (0, 0)}

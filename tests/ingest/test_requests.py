@@ -1,10 +1,13 @@
 import gzip
 import json
+from contextlib import closing
 
 import pytest
 from sqlalchemy import func, select
 
 from likelier.experiments import lifecycle
+from likelier.ingest.intake import Intake
+from likelier.ingest.wire import Counts, Submission
 from likelier.store.tables.log import batches, events, refusals
 from tests.support.api import conversion, counts, definition, exposure, rates, totals
 
@@ -164,3 +167,14 @@ def test_a_refusal_does_not_reveal_a_drafts_variants(api):
     api.create(variants=["A", "secret-price"], status="draft")
     refused = post(api, exposure("u", "B"))
     assert (refused.status_code, "secret" in refused.text) == (422, False)
+
+
+def test_a_kind_of_data_that_changed_on_another_host_is_noticed(api, database):
+    api.create()
+    for receipt in [api.send(exposure(unit, "A")) for unit in "uv"]:
+        api.void(receipt)
+    with closing(Intake(database)) as other:
+        other.submit(
+            Submission([Counts(experiment="checkout", variant="A", failures=1)], "api", "")
+        )
+    assert "twice" in post(api, exposure("w", "A")).json()["detail"]

@@ -150,3 +150,10 @@ def test_no_odd_message_makes_a_request_fail(api, changes, envelope):
     messages = [viewed("u1", "B") | changes[0], track("u1") | changes[1]]
     deliver(api, *messages, **envelope)
     assert api.http.post("/v1/track", content=json.dumps(messages[1])).status_code == 200
+
+
+@sqlite_only
+def test_a_number_of_thousands_of_digits_does_not_cost_the_batch(api):
+    body = json.dumps({"batch": [viewed("u1", "B"), track("u1", properties={"n": 7})]})
+    assert api.http.post("/v1/batch", content=body.replace(": 7}", f": {'7' * 5000}}}")).is_success
+    assert rates(api.look())["B"] == (1, 1)

@@ -31,9 +31,11 @@ def fold(
     catalog: Catalog,
     added: Sequence[Event] = (),
     removed: Sequence[Event] = (),
+    known: FactsByUnit | None = None,
 ) -> Tally:
     """Call it with the events' units locked, and before changing the log.
 
+    `known` is the added events' units' facts on all metrics, if the caller has read them.
     Store the tally last, since that locks rows which every other writer wants.
     """
     tally = Tally(catalog.scopes)
@@ -42,7 +44,7 @@ def fold(
     _fold_totals(connection, tally, added, removed)
     new, gone = list(facts.facts_of(added)), list(facts.facts_of(removed))
     if new or gone:
-        _fold_units(database, connection, catalog, tally, new, gone)
+        _fold_units(database, connection, catalog, tally, new, gone, known)
     return tally
 
 
@@ -66,11 +68,13 @@ def _fold_units(
     tally: Tally,
     new: list[Fact],
     gone: list[Fact],
+    before: FactsByUnit | None,
 ) -> None:
     touched = {fact.unit for fact in new} | {fact.unit for fact in gone}
     # Metrics that are left out are missing from both sides, and cancel.
     metrics = None if gone else _metrics_affected(new, catalog)
-    before = facts.load(connection, touched, metrics)
+    if before is None:
+        before = facts.load(connection, touched, metrics)
     after = {unit: list(known) for unit, known in before.items()}
     if gone:
         new += _remove(connection, after, gone)

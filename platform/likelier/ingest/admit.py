@@ -54,12 +54,15 @@ class Admitted:
 
 
 def admit(
-    connection: Connection, catalog: Catalog, submissions: Sequence[Submission]
+    connection: Connection,
+    catalog: Catalog,
+    submissions: Sequence[Submission],
+    seen_kinds: dict[int, str],
 ) -> list[Admitted]:
     """Judges each submission in turn, as if those admitted before it were already logged."""
     sent = [event for submission in submissions for event in submission.events if event]
     ids = _seen_ids(connection, sent)
-    kinds = _kinds_taken(connection, catalog, sent)
+    kinds = _kinds_taken(connection, catalog, sent, seen_kinds)
     verdicts = []
     for submission in submissions:
         admitted = Admitted(submission, list(submission.problems))
@@ -82,14 +85,26 @@ def _seen_ids(connection: Connection, sent: Sequence[Sent]) -> dict[str, int | N
     return dict(connection.execute(_SEEN_IDS, {"ids": ids}).all()) if ids else {}
 
 
-def _kinds_taken(connection: Connection, catalog: Catalog, sent: Sequence[Sent]) -> dict[int, str]:
-    keys = {getattr(event, "experiment", None) for event in sent} - {None}
-    ids = [found.id for key in keys if (found := catalog.by_key.get(str(key)))]
+def _kinds_taken(
+    connection: Connection, catalog: Catalog, sent: Sequence[Sent], seen: dict[int, str]
+) -> dict[int, str]:
+    """Asks only where an event does not fit what was `seen` before, and brings that up to date.
+
+    If an event fits a kind that has since changed, a constraint on `progress` stops it.
+    """
+    kinds = {
+        (experiment.id, KIND_OF[str(form.__struct_config__.tag)])
+        for key, form in {(getattr(event, "experiment", None), type(event)) for event in sent}
+        if key is not None and (experiment := catalog.by_key.get(str(key)))
+    }
+    if unsure := {
+        experiment_id for experiment_id, kind in kinds if seen.get(experiment_id) != kind
+    }:
+        for experiment_id, *numbers in connection.execute(_KINDS, {"ids": unsure}):
+            seen.pop(experiment_id, None)
+            seen.update((experiment_id, k) for k, n in zip(KINDS, numbers, strict=True) if n)
     return {
-        experiment_id: kind
-        for experiment_id, *numbers in (connection.execute(_KINDS, {"ids": ids}) if ids else ())
-        for kind, number in zip(KINDS, numbers, strict=True)
-        if number
+        experiment_id: seen[experiment_id] for experiment_id, _ in kinds if experiment_id in seen
     }
 
 

@@ -11,7 +11,7 @@ from likelier.ingest.admit import Admitted
 from likelier.ingest.parse import MAX_PROBLEMS
 from likelier.ingest.skew import keep_order
 from likelier.ingest.wire import Alias, Conversion, Exposure, Receipt, Submission
-from likelier.junk.screen import Judgements, file_for_review, hold_spam
+from likelier.junk.screen import file_for_review, hold_spam
 from likelier.store import Database
 from likelier.store.bulk import insert_numbered, insert_rows
 from likelier.store.tables.log import batches, event_ids, events, refusals
@@ -45,9 +45,15 @@ def append(
         for event in verdict.events:
             event.batch_id = batch_id
     _note_refusals(connection, verdicts)
-    judgements = hold_spam(connection, (event for v in stored for event in v.events))
-    keep_order(connection, catalog, stored)
-    write_events(database, connection, catalog, stored, judgements)
+    new = [event for verdict in stored for event in verdict.events]
+    judgements = hold_spam(connection, new)
+    known = keep_order(connection, catalog, stored)
+    # In order, so that two transactions racing for the same ids do not deadlock.
+    insert_rows(connection, event_ids, sorted(row for v in stored for row in v.ids.items()))
+    tally = fold(database, connection, catalog, added=new, known=known)
+    insert_rows(connection, events, new)
+    file_for_review(connection, new, judgements)
+    tally.store(connection)
     numbers = iter(batch_ids)
     return [
         InvalidError(verdict.problems[:MAX_PROBLEMS])
@@ -55,23 +61,6 @@ def append(
         else Receipt(str(next(numbers)), len(verdict.events), verdict.duplicates)
         for verdict in verdicts
     ]
-
-
-def write_events(
-    database: Database,
-    connection: Connection,
-    catalog: Catalog,
-    admitted: Sequence[Admitted],
-    judgements: Judgements | None = None,
-) -> None:
-    """Logs and counts events that have their batch and position."""
-    new = [event for verdict in admitted for event in verdict.events]
-    # In order, so that two transactions racing for the same ids do not deadlock.
-    insert_rows(connection, event_ids, sorted(row for v in admitted for row in v.ids.items()))
-    tally = fold(database, connection, catalog, added=new)
-    insert_rows(connection, events, new)
-    file_for_review(connection, new, judgements)
-    tally.store(connection)
 
 
 def _origin(verdict: Admitted) -> tuple[int, str, str]:

@@ -2,9 +2,7 @@
 
 import threading
 import time
-from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from sqlalchemy import Connection
@@ -24,13 +22,34 @@ _GROUP_EVENTS = 10_000  # a group closes once it has this many
 _NAP, _MOST_PATIENCE = 0.0002, 0.005  # seconds
 _CATALOG_AGE = 1  # second
 
-Answer = Future[Receipt | InvalidError]
 
-
-@dataclass(slots=True)
 class _Waiting:
-    submission: Submission
-    answer: Answer
+    """A request in the queue. Two bare locks, since a Future would add 5% to each request."""
+
+    def __init__(self, submission: Submission) -> None:
+        self.submission = submission
+        self._answer: Receipt | Exception = UnavailableError("The database is too busy")
+        self._taken, self._unanswered = threading.Lock(), threading.Lock()
+        self._unanswered.acquire()
+
+    def take(self) -> bool:
+        """True once: for the thread that commits it, or for the request if it gives up first."""
+        return self._taken.acquire(blocking=False)
+
+    def answer(self, answer: Receipt | Exception) -> None:
+        self._answer = answer
+        self._unanswered.release()
+
+    def wait(self) -> Receipt:
+        if not (self._unanswered.acquire(timeout=MAX_WAIT) or self.take()):
+            self._unanswered.acquire()
+        if isinstance(self._answer, Receipt):
+            return self._answer
+        try:
+            raise self._answer
+        finally:
+            # Kept, it would make a cycle that holds the request's body until the next collection.
+            del self._answer
 
 
 class Intake:
@@ -41,30 +60,22 @@ class Intake:
         self._catalog = Catalog()
         self._catalog_read_at = -float("inf")
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
-        self._held: dict[Answer, int] = {}
+        self._held: dict[_Waiting, int] = {}
+        self._kinds: dict[int, str] = {}  # of data, as last seen
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
         self._thread.start()
 
     def submit(self, submission: Submission) -> Receipt:
         """Returns once the events are on disk and counted."""
-        answer: Answer = Future()
-        self._held[answer] = len(submission.events)
+        waiting = _Waiting(submission)
+        self._held[waiting] = len(submission.events)
         try:
             if sum(self._held.values()) > MAX_HELD:
                 raise UnavailableError("Too many events are waiting to be stored")
-            self._queue.put(_Waiting(submission, answer))
-            result = answer.result(MAX_WAIT)
-        except TimeoutError:
-            if answer.cancel():
-                raise UnavailableError("The database is too busy to take events") from None
-            result = answer.result()
+            self._queue.put(waiting)
+            return waiting.wait()
         finally:
-            # An error raised through this frame and kept in it would make a cycle, and hold the
-            # request's body in memory until the next collection.
-            del self._held[answer], answer
-        if isinstance(result, Receipt):
-            return result
-        raise InvalidError(result.problems)
+            del self._held[waiting]
 
     def note_refusal(self, source: str, sender: str, error: LikelierError) -> None:
         """Lists a request that could not be read among the refused events."""
@@ -99,7 +110,7 @@ class Intake:
             while self._queue.qsize() < company and time.monotonic() < deadline:
                 time.sleep(_NAP)
             group = [first, *self._drain(len(first.submission.events))]
-            if group := [w for w in group if w.answer.set_running_or_notify_cancel()]:
+            if group := [waiting for waiting in group if waiting.take()]:
                 started = time.monotonic()
                 self._commit(group)
                 patience = min(time.monotonic() - started, _MOST_PATIENCE)
@@ -135,19 +146,21 @@ class Intake:
                     self._commit([waiting])
             else:
                 for waiting in group:
-                    waiting.answer.set_exception(error)
+                    waiting.answer(error)
             return
         for waiting, answer in zip(group, answers, strict=True):
-            waiting.answer.set_result(answer)
+            waiting.answer(answer)
 
     def _write(self, submissions: list[Submission], *, alone: bool) -> list[Receipt | InvalidError]:
         database, assumed, units = self._database, self._catalog, units_to_lock(submissions)
         with database.write() as connection:
             if alone:
+                self._kinds.clear()
                 database.lock_units(connection)
-            verdicts = admit(connection, assumed, submissions)  # while others still have the lock
+            # Before the lock, so that other hosts can go on meanwhile.
+            verdicts = admit(connection, assumed, submissions, self._kinds)
             database.lock_units(connection, units)
             catalog = self._refresh(connection)
             if catalog.revision != assumed.revision:
-                verdicts = admit(connection, catalog, submissions)
+                verdicts = admit(connection, catalog, submissions, self._kinds)
             return append(database, connection, catalog, verdicts)

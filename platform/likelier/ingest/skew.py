@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 from likelier import clock
 from likelier.counting import facts, identity
 from likelier.counting.event import Event
-from likelier.counting.facts import CONVERTED, EXPOSED, Fact
+from likelier.counting.facts import CONVERTED, EXPOSED, Fact, FactsByUnit
 from likelier.experiments.catalog import Catalog, Scope
 from likelier.ingest.admit import Admitted
 from likelier.store.bulk import among, insert_rows
@@ -25,24 +25,37 @@ MAX_TRANSIT = 15 * 60 * clock.SECOND
 MAX_ROUNDING = clock.SECOND
 
 
-def keep_order(connection: Connection, catalog: Catalog, admitted: Sequence[Admitted]) -> None:
-    """Call it with the units locked, once the events have their batches and before they count."""
+def keep_order(
+    connection: Connection, catalog: Catalog, admitted: Sequence[Admitted]
+) -> FactsByUnit | None:
+    """Call it with the units locked, once the events have their batches and before they count.
+
+    Returns their units' facts if it read them, so that counting need not read them again.
+    """
     new = {
         each.events[0].batch_id: each.submission.skew
         for each in admitted
         if each.events and each.submission.skew is not None
     }
     if not new:
-        return
+        return None
     insert_rows(connection, skews, list(new.items()))
     events = [event for each in admitted for event in each.events]
-    people = _people(connection, catalog, events)
-    if not (pairs := [pair for person in people for pair in _reversed(person, catalog.scopes)]):
-        return
+    units = ({event.unit for event in events} | {event.alias for event in events}) - {None}
+    known = facts.load(connection, units, catalog.metrics)
+    people = _people(connection, catalog, events, units, known)
+    if pairs := [pair for person in people for pair in _reversed(person, catalog.scopes)]:
+        _reorder(connection, catalog, pairs, [e for e in events if e.batch_id in new])
+    return known
+
+
+def _reorder(
+    connection: Connection, catalog: Catalog, pairs: list[tuple[Fact, Fact]], events: list[Event]
+) -> None:
     batches = {fact.batch_id for pair in pairs for fact in pair}
     query = select(skews).where(among(skews.c.batch_id, batches))
     skew_of = {row.batch_id: row.skew for row in connection.execute(query)}
-    movable = {(e.batch_id, e.position): e for e in events if e.batch_id in new}
+    movable = {(e.batch_id, e.position): e for e in events}
     for exposure, conversion in pairs:
         if not _stamped_in_order(exposure, conversion, skew_of):
             continue
@@ -53,21 +66,27 @@ def keep_order(connection: Connection, catalog: Catalog, admitted: Sequence[Admi
             event.time = min(event.time, max(conversion.time, start))
 
 
-def _people(connection: Connection, catalog: Catalog, events: list[Event]) -> Iterable[list[Fact]]:
-    """The facts, old and new, of everyone whom these events name, if any could be out of order."""
-    units = {event.unit for event in events} | {event.alias for event in events}
-    units.discard(None)
-    # Old conversions matter only to a new exposure.
-    metrics = catalog.metrics if any(event.type == "exposure" for event in events) else ()
-    known = facts.load(connection, units, metrics)
-    if not known and events[0].batch_id == events[-1].batch_id:
-        return ()  # one request has one skew
+def _people(
+    connection: Connection,
+    catalog: Catalog,
+    events: list[Event],
+    units: set[str],
+    stored: FactsByUnit,
+) -> Iterable[list[Fact]]:
+    """The facts, old and new, of those whom these events name and who could be out of order."""
+    linked = identity.has_links(stored.values()) or any(event.alias for event in events)
+    if not linked:
+        # One request has one skew, so a new unit that only one batch names is in order.
+        last = {event.unit: event.batch_id for event in events}
+        again = stored.keys() | {e.unit for e in events if e.batch_id != last[e.unit]}
+        events = [event for event in events if event.unit in again]
+    known = {unit: list(of_unit) for unit, of_unit in stored.items()}
     for fact in facts.facts_of(events):
         known.setdefault(fact.unit, []).append(fact)
-    if not identity.has_links(known.values()):
+    if not linked:
         return known.values()
     people = {identity.owner(unit, known) for unit in units}
-    others = identity.relatives(connection, people, units, known, metrics)
+    others = identity.relatives(connection, people, units, known, catalog.metrics)
     return identity.by_person(people, known | others)
 
 

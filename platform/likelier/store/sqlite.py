@@ -19,7 +19,7 @@ _PRAGMAS = (
     "fullfsync = ON",  # on macOS, a plain fsync stops at the drive's cache
     "foreign_keys = ON",
     "cache_size = -64000",
-    "wal_autocheckpoint = 10000",
+    "wal_autocheckpoint = 2500",  # pages; writers wait for a checkpoint, so keep it short
     "journal_size_limit = 100000000",
 )
 

@@ -95,7 +95,12 @@ def read_batch(body: bytes) -> Delivery:
 def _loosely(body: bytes) -> dict[str, Any]:
     """Python's clients write NaN where JavaScript's write null. Broken text is left to `_each`."""
     try:
-        fields = json.loads(body.decode(errors="surrogateescape"), parse_constant=lambda _: None)
+        fields = json.loads(
+            body.decode(errors="surrogateescape"),
+            parse_constant=lambda _: None,
+            # Python refuses to read thousands of digits as a number.
+            parse_int=lambda digits: int(digits) if len(digits) < 1000 else digits,
+        )
     except ValueError as error:
         raise MalformedError(f"The body is not valid JSON: {error}") from None
     if not isinstance(fields, dict):
