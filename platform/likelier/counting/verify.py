@@ -9,7 +9,6 @@ from sqlalchemy import (
     Select,
     case,
     delete,
-    except_,
     false,
     func,
     insert,
@@ -74,11 +73,11 @@ def _facts_in_log() -> CompoundSelect[*tuple[Any, ...]]:
 
 
 def _misfiled_units(connection: Connection) -> list[str]:
-    logged, filed = select(_facts_in_log().subquery()), select(*_FILED)
-    units: set[str] = set()
-    for difference in (except_(logged, filed), except_(filed, logged)):
-        units.update(connection.scalars(select(difference.subquery().c.unit).distinct()))
-    return sorted(units)
+    # One sort of both sides. Two EXCEPTs would each build an index in random order.
+    logged = select(_facts_in_log().subquery(), literal(1).label("side"))
+    *fact, side = union_all(logged, select(*_FILED, literal(-1))).subquery().c
+    unmatched = select(fact[0]).group_by(*fact).having(func.sum(side) != 0)
+    return sorted(set(connection.scalars(unmatched)))
 
 
 def _refile(database: Database, units: list[str]) -> None:
