@@ -3,6 +3,7 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -10,7 +11,7 @@ from sqlalchemy import text
 
 from tests.faults.traffic import Traffic
 from tests.support.api import exposure
-from tests.support.processes import Server, wait_for
+from tests.support.processes import LIKELIER, Server, wait_for
 
 KILLS = int(os.environ.get("KILLS", "2"))  # the long form: KILLS=50
 
@@ -65,3 +66,23 @@ def test_workers_leave_ctrl_c_to_the_server_and_never_outlive_it(server):
 def test_a_port_in_use_is_refused(server, cli):
     refused = cli("serve", "--port", server.port)
     assert (refused.exit_code, "already in use" in refused.stderr) == (1, True)
+
+
+@pytest.mark.only("sqlite")
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
+def test_each_worker_keeps_to_its_own_core_even_after_one_is_replaced(database_url):
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    command = "taskset", "--cpu-list", ",".join(map(str, cores)), LIKELIER, "serve"
+
+    def pinned():
+        allowed = {pid: os.sched_getaffinity(pid) for pid in server.pids()}
+        return {min(its): pid for pid, its in allowed.items() if len(its) == 1}
+
+    with Server(database_url, workers=2, command=command) as server:
+        wait_for(lambda: sorted(pinned()) == cores)
+        killed = pinned()[cores[1]]
+        os.kill(killed, signal.SIGKILL)
+        wait_for(lambda: not Path(f"/proc/{killed}").exists())
+        wait_for(lambda: sorted(pinned()) == cores)

@@ -6,8 +6,10 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from flask import Flask
@@ -49,7 +51,7 @@ def serve(
         workers_kill_timeout=DRAIN_SECONDS,
     )
     server.on_startup(on_start)
-    server.serve(target_loader=partial(_worker, settings, simulated), wrap_loader=False)
+    server.serve(target_loader=partial(_worker, settings, workers, simulated), wrap_loader=False)
 
 
 def _free_address(host: str, port: int) -> str:
@@ -63,10 +65,11 @@ def _free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
-def _worker(settings: Settings, simulated: bool) -> Flask:
+def _worker(settings: Settings, workers: int, simulated: bool) -> Flask:
     # Ctrl-C reaches every process, and the parent then sends SIGTERM. Two signals at once can both
     # land on another thread, which leaves the main one asleep. Later threads inherit this mask.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    _keep_to_one_core(workers)
 
     from likelier import scheduler
     from likelier.store import Database
@@ -79,6 +82,22 @@ def _worker(settings: Settings, simulated: bool) -> Flask:
     scheduler.start(database, settings)
     collect_garbage_rarely()
     return app
+
+
+def _keep_to_one_core(workers: int) -> None:
+    """A worker's threads take turns on the GIL, and handing it across cores is slow.
+
+    Only with a worker for each core: otherwise several servers would crowd the same few.
+    """
+    if sys.platform != "linux" or len(cores := os.sched_getaffinity(0)) != workers:
+        return
+    for core in sorted(cores):
+        # The name is this worker's until it ends, when its replacement finds it free.
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as claim:
+            claim.bind(f"\0likelier-{os.getppid()}-core-{core}")
+            claim.detach()
+            os.sched_setaffinity(0, {core})
+            return
 
 
 def collect_garbage_rarely() -> None:
