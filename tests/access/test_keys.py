@@ -2,12 +2,13 @@ import time
 from urllib.parse import quote
 
 import pytest
-from sqlalchemy import event, select
+from sqlalchemy import select
 
 from likelier.access import keys
 from likelier.access.keys import KeyCache, create_key, list_keys, number_of, revoke_key
 from likelier.errors import InvalidError, NotFoundError
 from likelier.store.tables import access
+from tests.support.statements import on_statement
 
 
 def test_a_key_is_url_safe_and_is_not_stored(database):
@@ -34,7 +35,7 @@ def test_a_known_key_costs_no_query(database, monkeypatch):
     monkeypatch.setattr(keys, "TRUSTED_FOR", 3600)
     secret, worker, queries = create_key(database, "ingest"), KeyCache(database), []
     worker.identify(secret)
-    event.listen(database.dialect.engine, "before_cursor_execute", lambda *a: queries.append(a))
+    on_statement(database, lambda *a: queries.append(a))
     assert all(worker.identify(secret) for _ in range(100))
     assert queries == []
 

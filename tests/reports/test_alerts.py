@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event, update
+from sqlalchemy import update
 
 from likelier import clock
 from likelier.decisions.looks import look_at_all_due
@@ -12,6 +12,7 @@ from likelier.store.tables.log import batches
 from tests.support.api import counts, totals
 from tests.support.receivers import Receiver, deliver
 from tests.support.reporting import SITE, add_destination, become, make
+from tests.support.statements import on_statement
 
 sqlite = pytest.mark.only("sqlite")
 
@@ -167,8 +168,6 @@ def test_with_nothing_new_a_round_is_one_query(api, database, hook, wait):
     make(api, "confirmed")
     wait(11)
     statements = []
-    event.listen(
-        database.dialect.engine, "before_cursor_execute", lambda *a: statements.append(a[2])
-    )
+    on_statement(database, lambda *a: statements.append(a[2]))
     alerts.send_all_due(database, SITE, 600)
     assert [statement.split()[0] for statement in statements] == ["BEGIN", "SELECT"]

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from sqlalchemy import event
 
 from likelier import clock
 from likelier.reports import escaping
 from likelier.reports.compose import compose
 from tests.support.api import totals
 from tests.support.reporting import COUNTS, HOSTILE, SITE, become, make, post, run_daily
+from tests.support.statements import on_statement
 
 sqlite = pytest.mark.only("sqlite")
 to_html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
@@ -167,7 +167,7 @@ def test_any_text_survives_markdown(text):
 @sqlite
 def test_the_queries_do_not_grow_with_the_experiments(api, database):
     statements, totals_run = [], []
-    event.listen(database.dialect.engine, "before_cursor_execute", lambda *a: statements.append(a))
+    on_statement(database, lambda *a: statements.append(a))
     for keys in (range(2), range(2, 22)):
         for key in keys:
             make(api, "flagged", f"e{key}")

@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from sqlalchemy import event
 
 from likelier.web.pages import experiments
 from tests.support.api import counts
 from tests.support.pages import text_of
+from tests.support.statements import on_statement
 
 
 def listed(page):
@@ -78,7 +78,7 @@ def test_the_first_steps_work_as_shown(api):
 @pytest.mark.only("sqlite")
 def test_pages_cost_a_fixed_number_of_queries(api, database):
     queries = []
-    event.listen(database.dialect.engine, "before_cursor_execute", lambda *q: queries.append(q[2]))
+    on_statement(database, lambda *q: queries.append(q[2]))
 
     def costs():
         found = []

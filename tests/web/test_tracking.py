@@ -1,9 +1,9 @@
 import pytest
-from sqlalchemy import event
 
 from likelier.ingest import tracking
 from tests.support.api import alias, conversion, counts, exposure, rates
 from tests.support.people import signed_in
+from tests.support.statements import on_statement
 
 NOON, LATER = "2026-03-01T12:00:00Z", "2026-03-01T15:00:00Z"
 
@@ -93,7 +93,7 @@ def test_bad_numbers_are_refused(api):
 @pytest.mark.only("sqlite")
 def test_the_page_costs_a_fixed_number_of_queries(app, api, database):
     tab, queries, costs = signed_in(app, database), [], []
-    event.listen(database.dialect.engine, "before_cursor_execute", lambda *a: queries.append(a))
+    on_statement(database, lambda *a: queries.append(a))
     for keys in ("a", "bcdefgh"):
         for key in keys:
             api.create(key)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, exc, make_url
+from sqlalchemy import Connection, Engine, exc, make_url
 
 from likelier.errors import LikelierError, UnavailableError
 from likelier.store.dialect import Dialect
@@ -49,22 +49,22 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk once the block ends. Keep it short, and never nest it."""
-        with self.dialect.turn_to_write(), self.connect() as connection:
+        with self.dialect.turn_to_write(), self.connect(self.dialect.writer) as connection:
             connection.exec_driver_sql(self.dialect.begin_write)
             yield connection
             connection.commit()
 
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
+    def connect(self, engine: Engine | None = None) -> Iterator[Connection]:
         try:
-            with self.dialect.engine.connect() as connection:
+            with (engine or self.dialect.engine).connect() as connection:
                 yield connection
         except exc.TimeoutError as error:
             raise UnavailableError("The database is busy") from error
         except exc.DBAPIError as error:
             demoted = getattr(error.orig, "sqlstate", None) == _READ_ONLY
             if demoted:
-                self.dialect.engine.dispose()  # new connections may reach the new primary
+                self.close()  # new connections may reach the new primary
             elif not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
                 raise
             cause = str(error.orig).partition("\n")[0]
@@ -84,3 +84,4 @@ class Database:
 
     def close(self) -> None:
         self.dialect.engine.dispose()
+        self.dialect.writer.dispose()

@@ -21,6 +21,7 @@ def no_database(location: str) -> LikelierError:
 
 class Dialect(Protocol):
     engine: Engine
+    writer: Engine  # for write transactions
     location: str  # for people: holds no password
     begin_read: str
     begin_write: str

@@ -35,7 +35,7 @@ class Postgres:
 
     def __init__(self, url: URL) -> None:
         self.location = url.difference_update_query(["password"]).render_as_string()
-        self.engine = create_engine(
+        self.engine = self.writer = create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={
                 "autocommit": True,  # transactions begin with the statements above

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from sqlalchemy import URL, Column, Connection, create_engine, event
+from sqlalchemy import URL, Column, Connection, Engine, create_engine, event
 
 from likelier.errors import LikelierError, UnavailableError
 from likelier.store.dialect import LOCK_WAIT, no_database
@@ -18,7 +18,6 @@ _PRAGMAS = (
     "synchronous = FULL",
     "fullfsync = ON",  # on macOS, a plain fsync stops at the drive's cache
     "foreign_keys = ON",
-    "cache_size = -64000",
     "wal_autocheckpoint = 2500",  # pages; writers wait for a checkpoint, so keep it short
     "journal_size_limit = 100000000",
 )
@@ -46,15 +45,10 @@ class Sqlite:
             self._turn_file.touch(0o600)
         except OSError as error:
             raise LikelierError(f"Cannot open {self.path}: {error.strerror}") from None
-        self.engine = create_engine(
-            url.set(database=self.location),
-            connect_args={"timeout": LOCK_WAIT, "isolation_level": None},
-            pool_size=8,
-            pool_use_lifo=True,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self.engine, "connect", _configure)
+        url = url.set(database=self.location)
+        self.engine = _engine(url, connections=8, cache_kib=2000)
+        # A batch needs a large page cache. With one connection for writing, only one fills up.
+        self.writer = _engine(url, connections=1, cache_kib=64_000)
 
     def prepare(self, connection: Connection) -> None:
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
@@ -134,6 +128,18 @@ def _lock(file: FileIO, seconds: float | None) -> None:
         raise UnavailableError("Another Likelier process is keeping the database to itself")
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+def _engine(url: URL, connections: int, cache_kib: int) -> Engine:
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        for pragma in (*_PRAGMAS, f"cache_size = -{cache_kib}"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    engine = create_engine(
+        url,
+        connect_args={"timeout": LOCK_WAIT, "isolation_level": None},
+        pool_size=connections,
+        pool_use_lifo=True,
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", configure)
+    return engine
