@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
+from typing import Any
+from weakref import WeakSet
 
 from sqlalchemy import URL, Column, Connection, Engine, create_engine, event
 
@@ -21,6 +23,25 @@ _PRAGMAS = (
     "wal_autocheckpoint = 2500",  # pages; writers wait for a checkpoint, so keep it short
     "journal_size_limit = 100000000",
 )
+
+
+class _Connection(sqlite3.Connection):
+    """A half-read cursor would hold its snapshot past a rollback, for the pool's next user."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def cursor(self, *arguments: Any, **options: Any) -> Any:
+        cursor = super().cursor(*arguments, **options)
+        self._cursors.add(cursor)
+        return cursor
+
+    def rollback(self) -> None:
+        for cursor in list(self._cursors):
+            cursor.close()
+        self._cursors.clear()
+        super().rollback()
 
 
 class Sqlite:
@@ -135,7 +156,7 @@ def _engine(url: URL, connections: int, cache_kib: int) -> Engine:
 
     engine = create_engine(
         url,
-        connect_args={"timeout": LOCK_WAIT, "isolation_level": None},
+        connect_args={"timeout": LOCK_WAIT, "isolation_level": None, "factory": _Connection},
         pool_size=connections,
         pool_use_lifo=True,
         max_overflow=-1,
