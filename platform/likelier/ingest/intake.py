@@ -24,7 +24,7 @@ _CATALOG_AGE = 1  # second
 
 
 class _Waiting:
-    """A request in the queue. Two bare locks, since a Future would add 5% to each request."""
+    """A request in the queue. Two bare locks, which are lighter than a Future."""
 
     def __init__(self, submission: Submission) -> None:
         self.submission = submission
