@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from likelier import clock
@@ -30,6 +32,13 @@ class Job(NamedTuple):
     work: Callable[[], object]
     # Asked first, since taking a lease writes to the database and this only reads.
     has_work: Callable[[], bool] = lambda: True
+
+
+class _Pool(ThreadPoolExecutor):
+    def submit_job(self, job: Any, run_times: Any) -> None:
+        # At exit Python closes the pool and waits for the work under way, while the ticks go on.
+        with suppress(RuntimeError):
+            super().submit_job(job, run_times)
 
 
 def jobs(database: Database, settings: Settings) -> list[Job]:
@@ -59,7 +68,9 @@ def jobs(database: Database, settings: Settings) -> list[Job]:
 def start(database: Database, settings: Settings) -> BackgroundScheduler:
     # A tick that finds its job still running is skipped, which is no cause for a warning.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
-    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+    scheduler = BackgroundScheduler(
+        timezone=UTC, executors={"default": _Pool()}, job_defaults={"misfire_grace_time": None}
+    )
 
     def tick(name: str, seconds: float, work: Callable[[], object]) -> None:
         scheduler.add_job(

@@ -45,6 +45,19 @@ def test_sigterm_finishes_the_requests_under_way(server, server_api, database):
 
 
 @pytest.mark.only("sqlite")
+def test_sigterm_waits_quietly_for_scheduled_work_under_way(server, database):
+    with database.write():  # keeps the next look waiting, while the other tasks go on ticking
+        time.sleep(0.5)
+        server.process.terminate()
+        time.sleep(1.5)
+        assert server.process.poll() is None
+    assert server.process.wait(30) == 0
+    assert "Traceback" not in server.output
+    with database.read() as connection:
+        assert connection.scalar(text("SELECT max(held_until) FROM leases")) == 0
+
+
+@pytest.mark.only("sqlite")
 def test_workers_leave_ctrl_c_to_the_server_and_never_outlive_it(server):
     def gone():
         try:
