@@ -336,6 +336,35 @@ UNCLEAR_TOTALS = {
     ),
     "a point": (TOTALS.replace("15000", "15.000"), "'15.000'", ["--decimal", ","], TOTAL_COUNTS),
     "running totals": (RUNNING, "grow", ["--cumulative", "--time", "day"], {"A": (60, 600)}),
+    "three days of running totals": (
+        "".join(RUNNING.splitlines(keepends=True)[:7]),
+        "grow",
+        ["--cumulative"],
+        {"A": (30, 300)},
+        "--time",
+        "day",
+    ),
+    "two days that are called cumulative": (
+        "variant,day,orders,Cumulative visitors\n"
+        + "".join(RUNNING.splitlines(keepends=True)[1:5]),
+        "running totals",
+        ["--cumulative", "--time", "day"],
+        {"A": (20, 200)},
+        "--trials",
+        "cumulative_visitors",
+    ),
+    "a row for each metric": (
+        "variant,Metric,orders,visitors\nA,buy,5,100\nA,join,9,90\nB,buy,7,100\nB,join,8,95\n",
+        "--skip-row 3 --skip-row 5",
+        ["--skip-row", 3, "--skip-row", 5],
+        {"A": (5, 100), "B": (7, 100)},
+    ),
+    "a row for each metric, in another language": (
+        "variant,Ziel,orders,visitors\nA,Kauf,5,103\nB,Kauf,7,98\nA,Abo,9,103\nB,Abo,8,98\n",
+        "--skip-row 4 --skip-row 5",
+        ["--skip-row", 4, "--skip-row", 5],
+        {"A": (5, 103), "B": (7, 98)},
+    ),
     "growing days": (RUNNING, "grow", ["--no-cumulative"], {"A": (210, 2100)}),
 }
 
@@ -346,11 +375,17 @@ UNCLEAR_TOTALS = {
     + [pytest.param(AS_TOTALS, case, id=f"totals: {n}") for n, case in UNCLEAR_TOTALS.items()],
 )
 def test_what_is_unclear_names_its_place_and_the_option_that_settles_it(importer, options, case):
-    content, place, settling, counts = case
+    content, place, settling, counts, *further = case
+    options = (*options, *further)
     refusal = importer.refusal(content, *options)
     assert place in refusal
     assert settling[0] in refusal
     assert importer.counts(content, *options, *settling, DRY).items() >= counts.items()
+
+
+def test_days_with_one_fixed_sample_add_up(importer):
+    days = f"{HEADER}A,Mon,5,100\nA,Tue,6,100\nB,Mon,7,100\nB,Tue,9,100\n"
+    assert importer.counts(days, *AS_TOTALS, DRY) == {"A": (11, 200), "B": (16, 200)}
 
 
 def test_a_variant_that_looks_like_a_sum_is_settled_by_its_weight(importer):

@@ -117,6 +117,7 @@ class _Rows:
         places = [table.place_of(name) for name in reading.columns]
         if twice := [place for place in places if places.count(place) > 1]:
             raise UnclearError(f"The column {shown(table.header[twice[0]])} is chosen twice")
+        self._metric_place = sums.metric_column(table.header, places)
         if not dataset.metrics:
             dataset.metrics = [table.header[table.place_of(name)] for name in reading.measured]
 
@@ -134,13 +135,17 @@ class _Rows:
                 self._dataset.skipped[str(skip)] += 1
             except UnclearError as error:
                 self._dataset.skipped[self._excuse(row, error)] += 1
+        self._check_totals()
+
+    def _check_totals(self) -> None:
         if self._reading.cumulative:
             sums.refuse_repeated_times(self._file, self._totals, self._skip)
             return
         sums.refuse_sums(self._file, self._totals, self._real, self._skip)
         if self._reading.cumulative is None:
-            sums.refuse_running_totals(self._file, self._totals)
+            sums.refuse_running_totals(self._file, self._totals, self._reading.trials or "")
             sums.refuse_subtotals(self._file, self._totals, self._skip)
+            sums.refuse_shared_trials(self._file, self._totals, self._skip)
             if sums.only_grow(self._totals):  # over too few days to be sure
                 self._dataset.note(
                     "The numbers only grow, and were added up. If they are running totals, import "
@@ -187,8 +192,9 @@ class _Rows:
         if len(self._totals) == MAX_TOTALS:
             raise TooLargeError(f"{self._file} has more than {MAX_TOTALS:,} rows of totals")
         labels = sum(map(sums.is_label, row))
+        metric = "" if self._metric_place is None else fold(row[self._metric_place])
         self._totals.append(
-            sums.Total(self._number, fold(variant.name), time, successes, trials, labels)
+            sums.Total(self._number, fold(variant.name), time, successes, trials, labels, metric)
         )
         variant.rows += 1
         self._dataset.rows.add(("", variant.name, time, (successes, trials - successes)))
