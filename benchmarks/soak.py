@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.installations import empty_databases, fill
+from benchmarks.installations import BACKENDS, empty_databases, fill
 from benchmarks.load import wrk
 from benchmarks.table import Row
 from likelier.access.keys import create_key
@@ -15,7 +15,15 @@ MINUTE = (("single", "events", 25), ("assign", "assign", 25), ("batch_ids", "eve
 
 
 def rows() -> Iterator[Row]:
-    with empty_databases("SQLite", 1) as [url]:
+    for backend in BACKENDS:
+        used = _megabytes_by_minute(backend)
+        against = "minute by minute: " + ", ".join(f"{each:.0f}" for each in used)
+        work = f"{backend}: memory after five minutes of load, against two"
+        yield Row(work, f"{used[-1]:.0f} MB", against, used[-1] / used[1], at_most=1.1)
+
+
+def _megabytes_by_minute(backend: str) -> list[float]:
+    with empty_databases(backend, 1) as [url]:
         with closing(Database.open(url)) as database:
             fill(database, 100_000)
             key = create_key(database, "ingest")
@@ -25,9 +33,7 @@ def rows() -> Iterator[Row]:
                 for kind, path, seconds in MINUTE:
                     wrk.run(f"{server.url}/api/v1/{path}", kind, f"Bearer {key}", seconds)
                 used.append(sum(map(_resident_megabytes, server.pids())))
-    against = "minute by minute: " + ", ".join(f"{each:.0f}" for each in used)
-    work = "memory after five minutes of load, against two"
-    yield Row(work, f"{used[-1]:.0f} MB", against, used[-1] / used[1], at_most=1.1)
+    return used
 
 
 def _resident_megabytes(pid: int) -> float:

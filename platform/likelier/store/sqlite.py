@@ -68,8 +68,9 @@ class Sqlite:
             raise LikelierError(f"Cannot open {self.path}: {error.strerror}") from None
         url = url.set(database=self.location)
         self.engine = _engine(url, connections=8, cache_kib=2000)
-        # A batch needs a large page cache. With one connection for writing, only one fills up.
-        self.writer = _engine(url, connections=1, cache_kib=64_000)
+        # Batches fill the page cache, so all write through one connection. A larger cache gains
+        # little, since each commit of another process empties it.
+        self.writer = _engine(url, connections=1, cache_kib=16_000)
 
     def prepare(self, connection: Connection) -> None:
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
