@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -23,6 +24,15 @@ _PATTERN_MEANS = {
     repr(_NO_NUL): "must not contain NUL",
     repr(_URL_SAFE): "must be letters, digits and _ . ~ -, and start with a letter, digit or _",
 }
+_BOUND_WORDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most", None: "exactly"}
+_KIND_WORDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "an array",
+    "object": "an object",
+}
 _NO_TIME = ("Invalid RFC3339", "Expected `datetime")
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_PRINTABLE)]
@@ -32,6 +42,8 @@ UrlKey = Annotated[str, Meta(min_length=1, max_length=100, pattern=_URL_SAFE)]
 Time = Annotated[datetime, Meta(tz=True)]
 
 _AT = re.compile(r"(?s)(?P<message>.*?)(?: - at `\$\.?(?P<path>[^`]*)`)?")
+_BOUND = re.compile(r"Expected `(\w+)`(?: of length)?(?: ([<>]=?))? ([-+.e\d]+)(?:, got \d+)?")
+_KIND = re.compile(r"Expected `([^`]+)`, got `(\w+)`")
 _FIELD = re.compile(r"(?s)Object (?P<fault>contains unknown|missing required) field `(?P<name>.*)`")
 
 T = TypeVar("T")
@@ -45,10 +57,26 @@ def explain(error: msgspec.ValidationError, index: int | None = None) -> Problem
     if field := _FIELD.fullmatch(message):
         path = f"{path}.{field['name'][:MAX_NAME]}".lstrip(".")
         message = "is required" if field["fault"] == "missing required" else "is not a known field"
+    return Problem(path, _in_plain_words(message)[:500].replace("`", ""), index)
+
+
+def _in_plain_words(message: str) -> str:
     if message.startswith(_NO_TIME):
-        message = "must be a time with its zone, such as 2027-03-01T09:30:00Z"
-    message = _PATTERN_MEANS.get(message.partition("matching regex ")[2], message)
-    return Problem(path, message[:500].replace("`", ""), index)
+        return "must be a time with its zone, such as 2027-03-01T09:30:00Z"
+    if bound := _BOUND.fullmatch(message):
+        kind, limit = bound[1], f"{_BOUND_WORDS[bound[2]]} {Decimal(bound[3]).normalize():,f}"
+        if limit == "at least 1" and kind in ("str", "array"):
+            return "is required"
+        worded = {"str": "must be {} characters", "array": "must have {} items"}
+        return worded.get(kind, "must be {}").format(limit)
+    if kinds := _KIND.fullmatch(message):
+        if kinds[2] == "null":
+            return "is required"
+        wanted = (_KIND_WORDS.get(kind, kind) for kind in kinds[1].split(" | ") if kind != "null")
+        return f"must be {' or '.join(wanted)}"
+    if message.startswith("Invalid enum value "):
+        return message.replace("Invalid enum value", "cannot be", 1)
+    return _PATTERN_MEANS.get(message.partition("matching regex ")[2], message)
 
 
 @contextmanager

@@ -50,6 +50,21 @@ def test_an_id_counts_once_and_cannot_be_reused(api):
     assert rates(api.look())["A"] == (5, 100)
 
 
+@pytest.mark.only("sqlite")
+def test_each_wrong_field_is_described_in_plain_words(api):
+    wrong = {
+        "must be at least 0": counts("A", -1, 0),
+        "must be at most 10,000,000,000": counts("A", 10**11, 0),
+        "must be a whole number": counts("A", 0.5, 1),
+        "must be a whole number or text": exposure(1.5, "A"),
+        "must be at most 256 characters": exposure("u" * 257, "A"),
+        "is required": exposure("", "A"),
+        "must be an object": exposure("u", "A", attributes=[1]),
+    }
+    errors = post(api, list(wrong.values())).json()["errors"]
+    assert [error["message"] for error in errors] == list(wrong)
+
+
 def test_a_request_is_stored_whole_or_not_at_all(api):
     api.create()
     refused = post(api, [exposure("u", "A", id="x"), exposure("v", "C"), {"type": "conversion"}])

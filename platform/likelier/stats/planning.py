@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from likelier.stats import arguments
+from likelier.stats import arguments, wording
 from likelier.stats.evidence import evidence_needed, gain_mixture, log_gain
 from likelier.stats.inputs import Goal, LiftPrior
 from likelier.stats.posterior import Floats
@@ -104,7 +104,10 @@ def plan(
     rule = arguments.rule(threshold, min_trials, min_lift, split, lift_prior)
     improved = rate * math.exp(log_gain(goal, min_lift))
     if improved >= 1:
-        raise ValueError(f"a rate of {rate:g} cannot rise by a min_lift of {min_lift:g}")
+        raise ValueError(
+            f"a rate of {wording.setting(rate)} cannot rise by a min_lift of "
+            f"{wording.setting(min_lift)}: it would pass 100%"
+        )
 
     shares = np.array([split[0], min(split[1:])]) / sum(split)
     if min(rate, 1 - improved) * shares.min() < 1e-15:

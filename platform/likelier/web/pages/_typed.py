@@ -19,8 +19,7 @@ from likelier.errors import InvalidError, Problem
 _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][+-]?\d{1,2})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
-_BOUND = re.compile(r"Expected (\w+)(?: of length)? ([<>]=?) (\S+)")
-_BOUND_WORDS = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
+_LIMIT = re.compile(r"\d[\d,.]*$")
 
 
 def row_numbers(names: Iterable[str], table: str) -> list[int]:
@@ -107,20 +106,12 @@ class Typed:
     def _reworded(self, problem: Problem) -> Problem:
         place, dot, rest = problem.field.partition(".")
         field, message = f"{self._rows.get(place, place)}{dot}{rest}", problem.message
-        if bound := _BOUND.fullmatch(message):
-            kind, words, limit = bound[1], _BOUND_WORDS[bound[2]], float(bound[3])
-            if kind == "str":
-                message = "is required" if limit == 1 else f"must be {words} {limit:,g} characters"
-            elif kind == "array":
-                message = f"must have {words} {limit:g} {'row' if limit == 1 else 'rows'}"
-            elif field in self._percentages:
-                message = f"must be {words} {as_text(limit, percent=True)}%"
-            else:
-                message = f"must be {words} {Decimal(as_text(limit)):,f}"
-        elif message.endswith("got null"):
-            message = "is required"
-        elif message.startswith("Expected int"):
-            message = "must be a whole number"
+        if field in self._percentages:
+            message = _LIMIT.sub(
+                lambda n: f"{Decimal(n[0].replace(',', '')).scaleb(2):,f}%", message
+            )
+        elif message.startswith("must have"):
+            message = message.replace("items", "rows")
         return Problem(field, message)
 
 
