@@ -15,14 +15,17 @@ import pytest
 from sqlalchemy import select
 
 from likelier import clock
-from likelier.access.keys import create_key
+from likelier.access.keys import create_key, number_of
+from likelier.access.people import create_person
 from likelier.counting.verify import verify
 from likelier.store import Database
 from likelier.store.tables.leases import leases
+from tests.support import people
 from tests.support.api import Api, alias, conversion, counts, exposure, rates
 from tests.support.needs import missing
 from tests.support.postgres import OWNER
 from tests.support.processes import Server, free_port, wait_for
+from tests.support.reporting import make_due
 
 PASSWORD = "only-for-this-test"
 
@@ -67,10 +70,15 @@ def test_three_hosts_act_as_one(pooled_url):
         apis[2].send(exposure("late", "A"))
         assert apis[0].look()["excluded"]["outside_period"] == 1
 
+        sign_in_on_one_and_work_on_the_others(hosts, database)
+        make_due(database)
+        wait_for(lambda: apis[0].get("reports")["reports"])
+
         survivor = apis[hosts.index(kill_the_host_that_is_looking(hosts, database)) - 1]
         survivor.create("next")
         survivor.send(counts("A", 1, 2, "next"))
         wait_for(lambda: rates(survivor.results("next"))["A"] == (1, 2), seconds=30)
+        assert len(survivor.get("reports")["reports"]) == 1
         for host in hosts:
             assert not any(word in host.output for word in (PASSWORD, key, "Traceback", "deadlock"))
 
@@ -85,6 +93,22 @@ def race_for_the_same_units(apis, pool):
     requests += [events[start::20] for start in range(20)]
     chance.shuffle(requests)
     list(pool.map(lambda n: apis[n % 3].send(*requests[n]), range(len(requests))))
+
+
+def sign_in_on_one_and_work_on_the_others(hosts, database):
+    """Cookies ignore ports, so one tab reaches them all as it would through a load balancer."""
+    first, second, third = (host.url for host in hosts)
+    create_person(database, "ann@example.com", people.PASSWORD)
+    with people.Tab(None, base_url=first) as tab:
+        tab.sign_in("ann@example.com")
+        key = people.secret_on(tab.submit(f"{second}/keys", role="read", name="made here"))
+        with hosts[2].client(key) as http:
+            assert http.get("/api/v1/experiments").status_code == 200
+            tab.submit(f"/keys/{number_of(database, key)}/revoke")
+            wait_for(lambda: http.get("/api/v1/experiments").status_code == 401)
+        assert tab.get(f"{third}/account").status_code == 200
+        tab.submit(f"{third}/signout")
+        assert not tab.is_signed_in()
 
 
 def kill_the_host_that_is_looking(hosts, database):

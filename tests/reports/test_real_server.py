@@ -5,21 +5,11 @@ import time
 import pytest
 from sqlalchemy import update
 
-from likelier import clock
-from likelier.reports import schedules as timetable
 from likelier.store.tables.leases import leases
-from likelier.store.tables.reports import schedules
 from tests.support.api import Api
 from tests.support.processes import Server, wait_for
 from tests.support.receivers import Receiver
-from tests.support.reporting import add_destination, make
-
-
-def make_due(database):
-    """Spares the test the wait until 08:00."""
-    timetable.edit(database, 1, {"cron": "0 8 29 2 *"})
-    with database.write() as connection:
-        connection.execute(update(schedules).values(due_at=clock.now()))
+from tests.support.reporting import add_destination, make, make_due
 
 
 def statuses(api):

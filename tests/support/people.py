@@ -15,9 +15,10 @@ class Tab(httpx.Client):
     """Keeps cookies, asks for HTML and posts forms with their CSRF token. Follows no redirect."""
 
     def __init__(self, app, address="127.0.0.1", base_url="http://localhost"):
-        transport = httpx.WSGITransport(app, remote_addr=address)
+        """With no `app`, it talks to the real server at `base_url`."""
+        transport = httpx.WSGITransport(app, remote_addr=address) if app else None
         headers = {"Accept": "text/html,*/*;q=0.8"}
-        super().__init__(transport=transport, base_url=base_url, headers=headers)
+        super().__init__(transport=transport, base_url=base_url, headers=headers, timeout=60)
 
     def csrf_token(self):
         page = self.get("/account", follow_redirects=True).text

@@ -1,7 +1,11 @@
 """Fixtures and builders for the tests of reports, alerts and delivery."""
 
 import pytest
+from sqlalchemy import update
 
+from likelier import clock
+from likelier.reports import schedules as timetable
+from likelier.store.tables.reports import schedules
 from tests.support.api import totals
 from tests.support.receivers import MailServer, Receiver
 
@@ -52,3 +56,10 @@ def receiver():
 def mail():
     with MailServer() as server:
         yield server
+
+
+def make_due(database):
+    """Spares a test the wait until 08:00."""
+    timetable.edit(database, 1, {"cron": "0 8 29 2 *"})
+    with database.write() as connection:
+        connection.execute(update(schedules).values(due_at=clock.now()))
