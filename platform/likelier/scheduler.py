@@ -17,7 +17,7 @@ from likelier.delivery import courier
 from likelier.errors import UnavailableError
 from likelier.files.upload.uploads import discard_old
 from likelier.ingest.batches import void_abandoned
-from likelier.reports import alerts, entries, publish
+from likelier.reports import alerts, publish
 from likelier.settings import Settings
 from likelier.store import Database, leases
 
@@ -38,7 +38,7 @@ class _Pool(ThreadPoolExecutor):
     def submit_job(self, job: Any, run_times: Any) -> None:
         # At exit Python closes the pool and waits for the work under way, while the ticks go on.
         with suppress(RuntimeError):
-            super().submit_job(job, run_times)
+            super().submit_job(job, run_times)  # type: ignore[no-untyped-call]
 
 
 def jobs(database: Database, settings: Settings) -> list[Job]:
@@ -47,7 +47,7 @@ def jobs(database: Database, settings: Settings) -> list[Job]:
         recount_all_needed(database)
         discard_old(database)
 
-    site, hold = entries.site(settings), settings.alert_after
+    site, hold = settings.site, settings.alert_after
     return [
         Job("looks", settings.look_every, lambda: look_at_all_due(database)),
         Job("upkeep", min(settings.look_every, 5), upkeep),
@@ -68,8 +68,9 @@ def jobs(database: Database, settings: Settings) -> list[Job]:
 def start(database: Database, settings: Settings) -> BackgroundScheduler:
     # A tick that finds its job still running is skipped, which is no cause for a warning.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
+    pool = _Pool()  # type: ignore[no-untyped-call]
     scheduler = BackgroundScheduler(
-        timezone=UTC, executors={"default": _Pool()}, job_defaults={"misfire_grace_time": None}
+        timezone=UTC, executors={"default": pool}, job_defaults={"misfire_grace_time": None}
     )
 
     def tick(name: str, seconds: float, work: Callable[[], object]) -> None:

@@ -30,6 +30,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         int, Meta(ge=1, description="Requests a minute that one address may make with a public key")
     ] = 600
 
+    @property
+    def site(self) -> str:
+        """Where links point, with no final slash."""
+        return self.public_url.rstrip("/") or "http://127.0.0.1:8000"
+
     @classmethod
     def from_environment(cls) -> "Settings":
         given = {

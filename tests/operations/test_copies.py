@@ -97,3 +97,14 @@ def test_a_backup_leaves_the_format_of_another_release_alone(cli, database, tmp_
 def test_a_command_that_reads_does_not_answer_for_the_wrong_postgresql_database(postgres):
     with pytest.raises(LikelierError, match="There is no database"):
         Database.open(postgres.url(postgres.create_database()), create=False)
+
+
+@pytest.mark.only("sqlite")
+@pytest.mark.parametrize(
+    "command", ["verify", "report", "results x", "export x", "batches list", "batches undo 1"]
+)
+def test_a_command_that_reads_makes_no_database_in_the_wrong_folder(cli, command, tmp_path):
+    elsewhere = tmp_path / "elsewhere.db"
+    refused = cli(*command.split(), env={"LIKELIER_DATABASE_URL": f"sqlite:///{elsewhere}"})
+    assert "There is no database" in refused.stderr
+    assert not elsewhere.exists()

@@ -4,6 +4,7 @@ import pytest
 
 from likelier.experiments import past
 from likelier.stats.inputs import LiftPrior
+from likelier.stats.lift import middle
 from likelier.web.pages import _lifts
 from tests.support.history import finish
 
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.only("sqlite")
 
 def test_ranges_and_bands_are_those_of_the_prior(api, database):
     prior = LiftPrior((0.1,), (1.0,), 10)
-    low, high = _lifts.middle(prior, 0.9)
+    low, high = middle(prior, 0.9)
     assert (math.log1p(low), math.log1p(high)) == pytest.approx((-0.1645, 0.1645), rel=0.01)
 
     finish(api, [{"A": (100, 1000), "B": (successes, 1000)} for successes in (99, 101, 110, 80)])

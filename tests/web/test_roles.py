@@ -7,7 +7,7 @@ from flask import Flask
 
 from likelier.access.keys import create_key
 from likelier.access.roles import May
-from likelier.web import security
+from likelier.web import guard
 from likelier.web.guard import Unguarded, mark_of
 from tests.support.people import Tab, signed_in
 
@@ -65,11 +65,11 @@ def test_each_route_asks_for_enough(app):
             assert needed is not May.READ, path
 
 
-def test_a_route_without_a_mark_stops_the_application_from_starting(database, settings):
+def test_a_route_without_a_mark_stops_the_application_from_starting():
     app = Flask(__name__)
     app.add_url_rule("/forgotten", "forgotten", lambda: "")
     with pytest.raises(TypeError, match="forgotten needs @requires"):
-        security.install(app, database, settings)
+        guard.install(app)
 
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer lk_admin_unknown"}])

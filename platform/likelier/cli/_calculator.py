@@ -1,4 +1,4 @@
-"""What `compare` and `plan` share: their options, and how they answer."""
+"""What `compare` and `plan` share: their options, and how they refuse."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +33,6 @@ goal = click.option(
     show_default=True,
     help="Which way the rate should go.",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @contextmanager
@@ -42,9 +41,3 @@ def refusing_bad_input() -> Iterator[None]:
         yield
     except ValueError as error:
         raise click.ClickException(str(error)) from None
-
-
-def show_json(document: object) -> None:
-    import msgspec
-
-    click.echo(msgspec.json.format(msgspec.json.encode(document)))

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
-import msgspec
 from rich import progress as bars
 from rich.console import Console
 
-from likelier.cli._table import show_table
+from likelier.cli._output import show_json, show_table
 from likelier.files.imports.summary import Summary
 from likelier.files.progress import Progress
 
@@ -57,7 +56,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
     from likelier.cli._render import show_result
 
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(summary)))
+        show_json(summary)
         return
     click.echo("\n".join(summary.sentences()))
     if summary.batch:

@@ -2,7 +2,7 @@
 
 import click
 
-from likelier.cli._table import show_table
+from likelier.cli._output import show_table
 from likelier.stats import wording
 from likelier.stats.results import MetricResult, Plan, Result, VariantResult, Wait, Worth
 

@@ -1,30 +1,21 @@
 """What `serve` and `demo` share."""
 
 import os
-from collections.abc import Callable
-from typing import TypeVar
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., None])
+from likelier.cli._options import together
 
-
-def listening_options(command: Command) -> Command:
-    options = (
-        click.option(
-            "--host", default="127.0.0.1", show_default=True, help="Address to listen on."
-        ),
-        click.option("--port", default=8000, type=click.IntRange(1, 65535), show_default=True),
-        click.option(
-            "--workers",
-            default=min(os.cpu_count() or 1, 4),
-            type=click.IntRange(1, 64),
-            help="Processes. [default: one for each core, up to 4]",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+listening_options = together(
+    click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on."),
+    click.option("--port", default=8000, type=click.IntRange(1, 65535), show_default=True),
+    click.option(
+        "--workers",
+        default=min(os.cpu_count() or 1, 4),
+        type=click.IntRange(1, 64),
+        help="Processes. [default: one for each core, up to 4]",
+    ),
+)
 
 
 def local_url(host: str, port: int) -> str:

@@ -13,11 +13,11 @@ def command() -> None:
 def list_batches(experiment: str | None, requests: bool, limit: int) -> None:
     """The latest imports, newest first."""
     from likelier.cli._database import open_database
-    from likelier.cli._table import show_table
+    from likelier.cli._output import show_table
     from likelier.experiments import records
     from likelier.files.imports.history import latest
 
-    database = open_database()
+    database = open_database(create=False)
     chosen = records.get(database, experiment).id if experiment else None
     entries = latest(database, limit, experiment_id=chosen, requests=requests)
     show_table(
@@ -39,5 +39,5 @@ def undo(batch: str) -> None:
     from likelier.cli._database import actor, open_database
     from likelier.files.imports.history import undo
 
-    voided = undo(open_database(), batch, actor())
+    voided = undo(open_database(create=False), batch, actor())
     click.echo(f"Batch {voided.batch} is undone: its {voided.events:,} events no longer count.")

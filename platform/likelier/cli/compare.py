@@ -6,6 +6,7 @@ import click
 
 import likelier
 from likelier.cli import _calculator
+from likelier.cli._options import json_option
 
 _COUNTS = re.compile(r"(?:(.+)=)?([0-9]{1,20})/([0-9]{1,20})")
 
@@ -20,7 +21,7 @@ _COUNTS = re.compile(r"(?:(.+)=)?([0-9]{1,20})/([0-9]{1,20})")
 @_calculator.min_trials
 @click.option("--min-lift", type=float, help="The smallest gain worth having; 0.05 is 5%.")
 @_calculator.goal
-@_calculator.as_json
+@json_option
 def command(counts: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Give the verdict for counts at hand.
 
@@ -28,15 +29,13 @@ def command(counts: tuple[str, ...], as_json: bool, **settings: Any) -> None:
 
     likelier compare 50/1000 65/1000
     """
+    from likelier.cli._output import show_json
+    from likelier.cli._render import show_result
+
     variants = _parse(counts)
     with _calculator.refusing_bad_input():
         result = likelier.compare(variants, **settings)
-    if as_json:
-        _calculator.show_json(result)
-    else:
-        from likelier.cli._render import show_result
-
-        show_result(result)
+    (show_json if as_json else show_result)(result)
 
 
 def _parse(counts: tuple[str, ...]) -> dict[str, tuple[int, int]]:

@@ -1,9 +1,9 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from likelier.cli._managing import echo_json, given, json_option
+from likelier.cli._options import given, json_option, together
 
 if TYPE_CHECKING:
     from likelier.delivery.destinations import Destination
@@ -12,20 +12,14 @@ _destination = click.argument("destination_id", metavar="ID", type=int)
 _URL_HELP = "A webhook's address, or an Apprise URL."
 
 
-def _fields(function: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.option("--secret", help="A webhook's signing secret, whsec_…"),
-        click.option("--reports/--no-reports", default=None, help="At first, yes."),
-        click.option("--alerts/--no-alerts", default=None, help="At first, yes."),
-        click.option(
-            "--flags/--no-flags", default=None, help="Alerts on mere flags. At first, no."
-        ),
-        click.option("--on/--off", "enabled", default=None),
-        json_option,
-    )
-    for option in reversed(options):
-        function = option(function)
-    return function
+_fields = together(
+    click.option("--secret", help="A webhook's signing secret, whsec_…"),
+    click.option("--reports/--no-reports", default=None, help="At first, yes."),
+    click.option("--alerts/--no-alerts", default=None, help="At first, yes."),
+    click.option("--flags/--no-flags", default=None, help="Alerts on mere flags. At first, no."),
+    click.option("--on/--off", "enabled", default=None),
+    json_option,
+)
 
 
 @click.group("destinations")
@@ -38,11 +32,12 @@ def command() -> None:
 def index(as_json: bool) -> None:
     """List the destinations, without their secrets."""
     from likelier.cli._database import open_database
+    from likelier.cli._output import show_json
     from likelier.delivery import destinations
 
     found = destinations.every(open_database(create=False))
     if as_json:
-        echo_json(found)
+        show_json(found)
     else:
         _show_table(found)
 
@@ -112,12 +107,12 @@ def test(destination_id: int) -> None:
 def deliveries(as_json: bool) -> None:
     """List the latest deliveries, with the cause of each failure."""
     from likelier.cli._database import open_database
-    from likelier.cli._table import show_table
+    from likelier.cli._output import show_json, show_table
     from likelier.delivery import outbox
 
     found = outbox.latest(open_database(create=False))
     if as_json:
-        echo_json(found)
+        show_json(found)
         return
     rows = (
         [f"{d.created_at:%Y-%m-%d %H:%M}", d.destination, d.subject, d.status, d.error or ""]
@@ -127,14 +122,16 @@ def deliveries(as_json: bool) -> None:
 
 
 def _show(destination: "Destination", as_json: bool) -> None:
+    from likelier.cli._output import show_json
+
     if as_json:
-        echo_json(destination)
+        show_json(destination)
     else:
         _show_table([destination])
 
 
 def _show_table(destinations: Sequence["Destination"]) -> None:
-    from likelier.cli._table import show_table
+    from likelier.cli._output import show_table
 
     rows = []
     for each in destinations:

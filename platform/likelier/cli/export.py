@@ -26,7 +26,7 @@ def command(key: str, what: str, form: str | None, output: Path | None) -> None:
     if what == "experiment" and form == "csv":
         raise click.UsageError("Say what to write as CSV: results, history or events")
     form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
-    database = open_database()
+    database = open_database(create=False)
     void_abandoned(database, records.get(database, key).id)
     look_now(database, key)
     pieces = export(database, key, "experiment.jsonl" if what == "experiment" else f"{what}.{form}")

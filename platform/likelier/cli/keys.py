@@ -29,7 +29,7 @@ def list_() -> None:
     """List the keys, by number and by how they begin."""
     from likelier.access.keys import list_keys
     from likelier.cli._database import open_database
-    from likelier.cli._table import show_table
+    from likelier.cli._output import show_table
 
     show_table(
         ["number", "key", "role", "name", "origins", "created (UTC)", "state"],

@@ -1,7 +1,5 @@
 import click
 
-from likelier.cli._serving import local_url
-
 ROLE = click.Choice(["viewer", "editor", "admin"])
 
 
@@ -18,7 +16,7 @@ def list_() -> None:
     """List everyone, with their role."""
     from likelier.access.people import list_people
     from likelier.cli._database import open_database
-    from likelier.cli._table import show_table
+    from likelier.cli._output import show_table
 
     everyone = list_people(open_database(create=False))
     rows = ([each.email, each.role, f"{each.created_at:%Y-%m-%d}"] for each in everyone)
@@ -74,5 +72,4 @@ def _print_link(purpose: str, token: str) -> None:
     from likelier.access import links
     from likelier.settings import Settings
 
-    root = Settings.from_environment().public_url or local_url("127.0.0.1", 8000)
-    click.echo(links.url(root, links.Purpose(purpose), token))
+    click.echo(links.url(Settings.from_environment().site, links.Purpose(purpose), token))

@@ -4,6 +4,7 @@ import click
 
 import likelier
 from likelier.cli import _calculator
+from likelier.cli._options import json_option
 
 
 @click.command("plan")
@@ -21,14 +22,12 @@ from likelier.cli import _calculator
 @click.option(
     "--win-share", default=0.1, show_default=True, help="The share of ideas that really win."
 )
-@_calculator.as_json
+@json_option
 def command(as_json: bool, **settings: Any) -> None:
     """Estimate the units and days that an experiment needs."""
+    from likelier.cli._output import show_json
+    from likelier.cli._render import show_plan
+
     with _calculator.refusing_bad_input():
         plan = likelier.plan(**settings)
-    if as_json:
-        _calculator.show_json(plan)
-    else:
-        from likelier.cli._render import show_plan
-
-        show_plan(plan)
+    (show_json if as_json else show_plan)(plan)

@@ -9,6 +9,7 @@ def command(key: str, as_json: bool) -> None:
     import msgspec
 
     from likelier.cli._database import open_database
+    from likelier.cli._output import show_json
     from likelier.cli._render import show_result
     from likelier.decisions import latest, looks
     from likelier.experiments import records
@@ -19,7 +20,7 @@ def command(key: str, as_json: bool) -> None:
     looks.look_now(database, key)
     results = latest.results_of(database, key)
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(results)))
+        show_json(results)
         return
     show_result(results, results.days_left)
     if results.stale:

@@ -1,9 +1,8 @@
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from likelier.cli._managing import echo_json, given, json_option
+from likelier.cli._options import given, json_option, together
 
 if TYPE_CHECKING:
     from likelier.reports.schedules import Schedule
@@ -11,33 +10,29 @@ if TYPE_CHECKING:
 _schedule = click.argument("schedule_id", metavar="ID", type=int)
 
 
-def _fields(function: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.option("--name", help="The title of its reports."),
-        click.option("--cron", help='Five fields, as in crontab: "0 8 * * 1-5".'),
-        click.option("--timezone", help="An IANA name, such as Europe/Berlin. At first UTC."),
-        click.option(
-            "--experiment",
-            "experiments",
-            metavar="KEY",
-            multiple=True,
-            help="Cover just this one; repeat for more.",
-        ),
-        click.option(
-            "--destination",
-            "destinations",
-            metavar="ID",
-            type=int,
-            multiple=True,
-            help="Send to just this one; repeat for more.",
-        ),
-        click.option("--send-nowhere", is_flag=True, help="Only keep the reports."),
-        click.option("--resume/--pause", "enabled", default=None),
-        json_option,
-    )
-    for option in reversed(options):
-        function = option(function)
-    return function
+_fields = together(
+    click.option("--name", help="The title of its reports."),
+    click.option("--cron", help='Five fields, as in crontab: "0 8 * * 1-5".'),
+    click.option("--timezone", help="An IANA name, such as Europe/Berlin. At first UTC."),
+    click.option(
+        "--experiment",
+        "experiments",
+        metavar="KEY",
+        multiple=True,
+        help="Cover just this one; repeat for more.",
+    ),
+    click.option(
+        "--destination",
+        "destinations",
+        metavar="ID",
+        type=int,
+        multiple=True,
+        help="Send to just this one; repeat for more.",
+    ),
+    click.option("--send-nowhere", is_flag=True, help="Only keep the reports."),
+    click.option("--resume/--pause", "enabled", default=None),
+    json_option,
+)
 
 
 @click.group("schedules")
@@ -50,11 +45,12 @@ def command() -> None:
 def index(as_json: bool) -> None:
     """List the schedules, with their next runs."""
     from likelier.cli._database import open_database
+    from likelier.cli._output import show_json
     from likelier.reports import schedules
 
     found = schedules.every(open_database(create=False))
     if as_json:
-        echo_json(found)
+        show_json(found)
     else:
         click.echo("\n".join(map(_describe, found)) or "There is no schedule.")
 
@@ -106,16 +102,18 @@ def delete(schedule_id: int) -> None:
 def run(schedule_id: int) -> None:
     """Make a schedule's report now, and queue it for the server to send."""
     from likelier.cli._database import open_database
-    from likelier.reports import entries, publish, schedules
+    from likelier.reports import publish, schedules
     from likelier.settings import Settings
 
-    database, site = open_database(create=False), entries.site(Settings.from_environment())
+    database, site = open_database(create=False), Settings.from_environment().site
     click.echo(publish.run(database, site, schedules.get(database, schedule_id)).url)
 
 
 def _show(schedule: "Schedule", as_json: bool) -> None:
+    from likelier.cli._output import show_json
+
     if as_json:
-        echo_json(schedule)
+        show_json(schedule)
     else:
         click.echo(_describe(schedule))
 

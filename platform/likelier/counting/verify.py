@@ -82,8 +82,7 @@ def _misfiled_units(connection: Connection) -> list[str]:
 
 def _refile(database: Database, units: list[str]) -> None:
     logged = _facts_in_log().subquery()
-    with database.write() as connection:
-        database.lock_units(connection)
+    with database.write_alone() as connection:
         connection.execute(delete(unit_facts).where(among(unit_facts.c.unit, units)))
         rows = select(logged, false()).where(among(logged.c.unit, units))
         connection.execute(insert(unit_facts).from_select([*_FILED, unit_facts.c.repeat], rows))

@@ -20,9 +20,8 @@ from likelier.experiments.model import Experiment
 from likelier.stats.results import Peeks, Result
 from likelier.stats.rule import decide
 from likelier.store import Database
-from likelier.store.bulk import Merge, among, merge_rows
+from likelier.store.bulk import among, replace_rows
 from likelier.store.tables.counts import progress
-from likelier.store.tables.experiments import experiments
 from likelier.store.tables.log import batches
 from likelier.store.tables.looks import results
 
@@ -37,7 +36,6 @@ _being_imported = exists().where(
 SETTLED = select(progress.c.experiment_id).where(progress.c.recount == 0, ~_being_imported)
 _CHOSEN = among(results.c.experiment_id, bindparam("ids"))
 _EARLIER = select(*(column for column in results.c if column.name != "document")).where(_CHOSEN)
-_REPLACE: dict[str, Merge] = {c.name: "replace" for c in results.c if not c.primary_key}
 _RESULT_FIELDS = [field.name for field in fields(Result) if field.name != "next_step"]
 _decode_peeks = msgspec.json.Decoder(Peeks).decode
 
@@ -132,8 +130,7 @@ def _look(database: Database, ids: Sequence[int], now: datetime | None = None) -
         taken.append(_Look(observation, *judge(observation, peeks, now), last))
     with database.write() as connection:
         # Each look builds on the one before, so of two at once only the first is stored.
-        turn = select(experiments.c.id).where(among(experiments.c.id, ids))
-        connection.execute(turn.order_by(experiments.c.id).with_for_update(key_share=True))
+        records.lock(connection, ids)
         stored = _earlier(connection, ids)
         first = [look for look in taken if stored.get(_id(look)) == look.earlier]
         _store(connection, first)
@@ -163,6 +160,7 @@ def _store(connection: Connection, taken: Sequence[_Look]) -> None:
             entries.append(history.Entry(_id(look), number, changed, encode(point)))
         since = last.verdict_since if last and not changed else document.computed_at
         values = {
+            "experiment_id": _id(look),
             "version": look.observation.version,
             "computed_at": clock.to_micros(document.computed_at),
             "due_at": look.observation.due_at,
@@ -174,6 +172,6 @@ def _store(connection: Connection, taken: Sequence[_Look]) -> None:
             "point": encode(point),
             "document": encode(document),
         }
-        rows.append((_id(look), *(values[name] for name in _REPLACE)))
-    merge_rows(connection, results, rows, _REPLACE)
+        rows.append([values[column.name] for column in results.columns])
+    replace_rows(connection, results, rows)
     history.add(connection, entries)

@@ -21,6 +21,7 @@ LIVE_MIN_DAYS = 7
 # Seconds without a new trial before events count as having stopped. Counts and totals often come
 # from a nightly job.
 QUIET_UNITS, QUIET_COUNTS = DAY, 2 * DAY
+_FAR = 2**62  # past any real time: what an open end and a draft's start are written as
 
 _STATES = select(
     *beta_states.c["experiment_id", "metric", "variant", "successes", "failures", "junk"]
@@ -134,9 +135,6 @@ def _observe_one(
         daily_units,
         min((at for at in due if micros < at <= scope.end + 1 and at < _FAR), default=None),
     )
-
-
-_FAR = 2**62  # past any real time: what an open end and a draft's start are written as
 
 
 def _hold_back(state: Counts, successes: int, failures: int) -> Counts:

@@ -1,7 +1,6 @@
 """Creating, editing, starting, stopping and cloning."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -46,7 +45,7 @@ def create(
 ) -> Experiment:
     definition = checking.parse_definition(fields)
     lift_prior = past.load(database).lift_prior if _takes_learnt_prior(definition) else None
-    with _editing(database) as connection:
+    with database.write_alone() as connection:
         if records.find(connection, definition.key):
             raise ConflictError(f"The key {definition.key!r} is taken by another experiment")
         revision = records.next_revision(connection)
@@ -76,7 +75,7 @@ def edit(
     given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
     may_take_prior = given.get("status") == "running" or given.get("use_learnt_prior")
     lift_prior = past.load(database).lift_prior if may_take_prior else None  # before the lock
-    with _editing(database) as connection:
+    with database.write_alone() as connection:
         old = records.load(connection, key)
         definition = checking.parse_definition(definition_of(old) | given)
         checking.check_lifecycle(old, definition)
@@ -104,7 +103,7 @@ def edit(
 
 def correct_split(database: Database, key: str, split: Split, actor: str) -> Experiment:
     """Tells the split check what to expect. Assignment keeps its weights, so no unit moves."""
-    with _editing(database) as connection:
+    with database.write_alone() as connection:
         old = records.load(connection, key)
         weights, keys = split.weights, old.variant_keys
         if isinstance(weights, dict):
@@ -133,13 +132,6 @@ def has_counted_data(connection: Connection, experiment: Experiment) -> bool:
         ~log.junk,
     )
     return bool(connection.scalar(select(trials)))
-
-
-@contextmanager
-def _editing(database: Database) -> Iterator[Connection]:
-    with database.write() as connection:
-        database.lock_units(connection)
-        yield connection
 
 
 def definition_of(experiment: Experiment) -> dict[str, Any]:

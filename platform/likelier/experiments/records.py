@@ -70,6 +70,12 @@ def page(
     return [decode(document) for document in documents], total or 0
 
 
+def lock(connection: Connection, ids: Collection[int]) -> None:
+    """Makes writers of these experiments' looks and alerts take turns. Events do not wait."""
+    rows = select(experiments.c.id).where(among(experiments.c.id, ids)).order_by(experiments.c.id)
+    connection.execute(rows.with_for_update(key_share=True))
+
+
 def next_revision(connection: Connection) -> int:
     """The caller holds the lock on all units, so revisions are committed in order."""
     return (connection.scalar(select(func.max(experiments.c.revision))) or 0) + 1

@@ -40,8 +40,7 @@ def void(database: Database, batch: str, actor: str) -> Voided:
     this = batches.c.id == int(batch)
     catalog = Catalog()
     while True:
-        with database.write() as connection:
-            database.lock_units(connection)
+        with database.write_alone() as connection:
             if not (row := connection.execute(select(batches).where(this)).one_or_none()):
                 raise missing
             voided = Voided(
@@ -87,8 +86,7 @@ def void_abandoned(database: Database, experiment_id: int | None = None) -> None
 
 def void_if_busy(database: Database, batch_id: int, received_at: datetime) -> None:
     """Its writer may have finished since it was seen, and a complete import must stand."""
-    with database.write() as connection:
-        database.lock_units(connection)
+    with database.write_alone() as connection:
         # With its time, since SQLite gives the id of a batch that was rolled back to the next.
         this = (batches.c.id == batch_id) & (batches.c.received_at == received_at)
         found = begin_void(connection, this & batches.c.busy_until.is_not(None), INTERRUPTED)

@@ -29,10 +29,15 @@ class Batch(NamedTuple):
     voided_by: str | None
 
 
-def batch_with_events(
-    database: Database, batch_id: int, limit: int, offset: int = 0
-) -> tuple[Batch, list[Logged]]:
-    about = select(*(batches.c[name] for name in Batch._fields)).where(batches.c.id == batch_id)
+def batch(database: Database, batch_id: int) -> Batch:
+    about = select(*batches.c[Batch._fields]).where(batches.c.id == batch_id)
+    with database.read() as connection:
+        if row := connection.execute(about).first():
+            return Batch(*row)
+    raise NotFoundError(f"There is no batch {batch_id}")
+
+
+def events_of(database: Database, batch_id: int, limit: int, offset: int) -> list[Logged]:
     listed = (
         select(*_EVENT)
         .outerjoin_from(events, experiments, _OF_EXPERIMENT)
@@ -41,9 +46,7 @@ def batch_with_events(
         .limit(limit)
     )
     with database.read() as connection:
-        if not (row := connection.execute(about).first()):
-            raise NotFoundError(f"There is no batch {batch_id}")
-        return Batch(*row), list(connection.execute(listed))
+        return list(connection.execute(listed))
 
 
 def first_events(database: Database, batch_ids: Collection[int]) -> dict[int, Logged]:

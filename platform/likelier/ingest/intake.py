@@ -24,7 +24,7 @@ _CATALOG_AGE = 1  # second
 
 
 class _Waiting:
-    """A request in the queue. Two bare locks, which are lighter than a Future."""
+    """A request in the queue. Two bare locks, since a Future slows single events."""
 
     def __init__(self, submission: Submission) -> None:
         self.submission = submission
@@ -61,7 +61,7 @@ class Intake:
         self._catalog_read_at = -float("inf")
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         self._held: dict[_Waiting, int] = {}
-        self._kinds: dict[int, str] = {}  # of data, as last seen
+        self._kinds: dict[int, str] = {}  # of data, as last seen: spares each commit a query
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
         self._thread.start()
 
@@ -153,10 +153,9 @@ class Intake:
 
     def _write(self, submissions: list[Submission], *, alone: bool) -> list[Receipt | InvalidError]:
         database, assumed, units = self._database, self._catalog, units_to_lock(submissions)
-        with database.write() as connection:
-            if alone:
-                self._kinds.clear()
-                database.lock_units(connection)
+        if alone:
+            self._kinds.clear()
+        with database.write_alone() if alone else database.write() as connection:
             # Before the lock, so that other hosts can go on meanwhile.
             verdicts = admit(connection, assumed, submissions, self._kinds)
             database.lock_units(connection, units)

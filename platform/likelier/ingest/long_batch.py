@@ -40,8 +40,7 @@ class LongBatch:
         """A transaction at a moment when no other import into the experiment is under way."""
         while True:
             batches.void_abandoned(self._database, self._experiment_id)
-            with self._database.write() as connection:
-                self._database.lock_units(connection)
+            with self._database.write_alone() as connection:
                 if not batches.is_busy(connection, self._experiment_id):
                     yield connection
                     return
@@ -106,8 +105,7 @@ class LongBatch:
     @contextmanager
     def _step(self, accepted: int) -> Iterator[Connection]:
         standing = (log.batches.c.id == self.id) & log.batches.c.voided_at.is_(None)
-        with self._database.write() as connection:
-            self._database.lock_units(connection)
+        with self._database.write_alone() as connection:
             renewed = update(log.batches).values(
                 busy_until=clock.now() + batches.BUSY_FOR, accepted=accepted
             )

@@ -14,12 +14,11 @@ from likelier.experiments.catalog import Catalog
 from likelier.junk import filters, training
 from likelier.junk.screen import text_in
 from likelier.store import Database
-from likelier.store.bulk import Merge, merge_rows
+from likelier.store.bulk import merge_rows, replace_rows
 from likelier.store.tables.log import live_events, rulings
 from likelier.store.tables.spam import messages
 
 _AT_ONCE = 2000
-_RULING: dict[str, Merge] = dict.fromkeys(("junk", "at", "actor"), "replace")
 
 _log = live_events.c
 _CONVERSIONS = select(live_events).join(
@@ -40,8 +39,7 @@ def mark(database: Database, batch: int, position: int, given: Mark, actor: str)
     if batch >= 2**63 or position >= 2**31:
         raise missing
     this = _CONVERSIONS.where(messages.c.batch_id == batch, messages.c.position == position)
-    with database.write() as connection:
-        database.lock_units(connection)
+    with database.write_alone() as connection:
         if not (found := read_events(connection, this)):
             raise missing
         metric, key = found[0].metric, training.lesson_key(batch, position)
@@ -61,8 +59,7 @@ def release_all(database: Database, metric: str, actor: str) -> int:
     )
     released, catalog = 0, Catalog()
     while True:
-        with database.write() as connection:
-            database.lock_units(connection)
+        with database.write_alone() as connection:
             found = read_events(connection, held.limit(_AT_ONCE))
             catalog = catalog.refreshed(connection)
             _rule(database, connection, catalog, found, False, actor)
@@ -84,7 +81,7 @@ def _rule(
     tally = fold(database, connection, catalog, added=as_ruled, removed=overruled)
     now = clock.now_micros()
     rows = [(event.batch_id, event.position, junk, now, actor) for event in events]
-    merge_rows(connection, rulings, rows, _RULING)
+    replace_rows(connection, rulings, rows)
     copies = [(event.batch_id, event.position, event.metric, junk) for event in overruled]
     merge_rows(connection, messages, copies, {"metric": "replace", "held": "replace"})
     tally.store(connection)

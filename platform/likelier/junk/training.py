@@ -15,7 +15,7 @@ from likelier.junk import filters
 from likelier.junk.bayes import Filter
 from likelier.junk.words import words_of
 from likelier.store import Database
-from likelier.store.bulk import Merge, among, merge_rows
+from likelier.store.bulk import among, merge_rows, replace_rows
 from likelier.store.tables.spam import spam_examples, spam_filters, spam_words
 from likelier.validation import Prose
 
@@ -23,8 +23,6 @@ from likelier.validation import Prose
 MAX_EXAMPLES = 50_000
 MAX_WORDS = 1_000_000
 _HAM_CHECKED = 2000
-
-_REPLACE: dict[str, Merge] = dict.fromkeys(Filter.__struct_fields__[1:], "replace")
 
 
 class Example(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,8 +58,7 @@ def train(database: Database, training: Training) -> Filter:
             "make the other impossible, and so decide a whole text by itself",
         )
     lessons = _lessons(training.examples)
-    with database.write() as connection:
-        database.lock_units(connection)
+    with database.write_alone() as connection:
         if not (lessons or filters.find(connection, metric)):
             raise InvalidError.at("examples", "a new filter needs some to learn from")
         return teach(connection, metric, lessons, smoothing)
@@ -82,7 +79,7 @@ def teach(
     changed = {key: lesson for key, lesson in lessons.items() if lesson != before.get(key)}
     replaced = [before[key] for key in changed if key in before]
     rewritten = [(metric, key, *lesson) for key, lesson in sorted(changed.items())]
-    merge_rows(connection, spam_examples, rewritten, {"spam": "replace", "words": "replace"})
+    replace_rows(connection, spam_examples, rewritten)
 
     new = _recount(connection, old, changed.values(), replaced)
     new = replace(new, smoothing=smoothing or old.smoothing)
@@ -92,7 +89,7 @@ def teach(
         ham = [row.words.split() for row in connection.execute(sample.limit(_HAM_CHECKED))]
         counts = filters.word_counts(connection, metric, set().union(*ham))
         new = replace(new, cutoff=new.safe_cutoff(ham, counts))
-    merge_rows(connection, spam_filters, [astuple(new)], _REPLACE)
+    replace_rows(connection, spam_filters, [astuple(new)])
     return new
 
 
@@ -103,8 +100,7 @@ def has_learnt(connection: Connection, metric: str, key: str) -> bool:
 
 def forget(database: Database, metric: str) -> None:
     """Deletes a filter. What it has held stays held."""
-    with database.write() as connection:
-        database.lock_units(connection)
+    with database.write_alone() as connection:
         filters.load(connection, metric)
         for table in (spam_filters, spam_words, spam_examples):
             connection.execute(delete(table).where(table.c.metric == metric))

@@ -18,9 +18,8 @@ from likelier.reports import entries, messages
 from likelier.reports.claims import Claim, Review, Seen, review
 from likelier.reports.model import Alert
 from likelier.store import Database
-from likelier.store.bulk import Merge, among, merge_rows
+from likelier.store.bulk import among, replace_rows
 from likelier.store.tables.counts import progress
-from likelier.store.tables.experiments import experiments
 from likelier.store.tables.looks import results
 from likelier.store.tables.reports import alert_states, alerts
 
@@ -39,7 +38,6 @@ _TO_REVIEW = (
     )
     .order_by(progress.c.experiment_id)
 )
-_REPLACE: dict[str, Merge] = {c.name: "replace" for c in alert_states.c if not c.primary_key}
 
 
 class _Case(NamedTuple):
@@ -65,7 +63,7 @@ def send_all_due(database: Database, site: str, hold: float) -> None:
             mine = _unchanged(connection, group)
             for case in mine:
                 _tell(connection, case, site)
-            merge_rows(connection, alert_states, [_row(case, hold) for case in mine], _REPLACE)
+            replace_rows(connection, alert_states, [_row(case, hold) for case in mine])
 
 
 def newest(database: Database, limit: int, offset: int = 0) -> list[Alert]:
@@ -106,8 +104,7 @@ def _is_news(experiment: Experiment, seen: Seen) -> bool:
 def _unchanged(connection: Connection, cases: Sequence[_Case]) -> list[_Case]:
     """A worker that stalled past its lease must not repeat what the next one has told."""
     ids = [case.experiment.id for case in cases]
-    turn = select(experiments.c.id).where(among(experiments.c.id, ids)).order_by(experiments.c.id)
-    connection.execute(turn.with_for_update(key_share=True))
+    records.lock(connection, ids)
     stored = select(_state.experiment_id, _state.claims).where(among(_state.experiment_id, ids))
     claims = {row.experiment_id: row.claims for row in connection.execute(stored)}
     return [case for case in cases if claims.get(case.experiment.id) == case.stored]

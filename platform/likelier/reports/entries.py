@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from likelier.decisions.documents import Results
 from likelier.experiments.model import Experiment
 from likelier.reports.model import Action, Entry, Figures
-from likelier.settings import Settings
 from likelier.stats import peeking, wording
 from likelier.stats.results import VariantResult, Verdict
 
@@ -24,11 +23,6 @@ _ACTIONS: dict[Verdict, Action] = {
     "flagged": "wait",
     "collecting": "wait",
 }
-
-
-def site(settings: Settings) -> str:
-    """Where links point."""
-    return settings.public_url.rstrip("/") or "http://127.0.0.1:8000"
 
 
 def describe(experiment: Experiment, results: Results, site: str, now: datetime) -> Entry:

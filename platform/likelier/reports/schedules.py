@@ -54,8 +54,7 @@ def provide_daily(database: Database) -> None:
     with database.read() as connection:
         if connection.scalar(_ANY):
             return
-    with database.write() as connection:
-        database.lock_units(connection)  # the one lock that every host shares
+    with database.write_alone() as connection:
         if not connection.scalar(_ANY):
             _insert(connection, DAILY)
 

@@ -1,6 +1,7 @@
 """The relative change of a challenger's rate against the control's."""
 
 import math
+from bisect import bisect
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +72,17 @@ def measured_log_lift(control: Beta, challenger: Beta) -> tuple[float, float]:
     odds_against = (control.beta + challenger.beta) / (math.exp(base) + math.exp(other))
     noise = odds_against * (1 / sum(control) + 1 / sum(challenger))
     return other - other_trials - (base - base_trials), noise
+
+
+def middle(prior: LiftPrior, share: float) -> Interval:
+    """The range around zero that holds this share of true lifts."""
+    logs = [1e-5 * 1.01**step for step in range(1400)]
+    reached = bisect(logs, (1 + share) / 2, key=lambda log: share_below(prior, log))
+    return math.expm1(-logs[reached]), math.expm1(logs[reached])
+
+
+def share_below(prior: LiftPrior, log_lift: float) -> float:
+    return float(special.ndtr(log_lift / np.array(prior.scales)) @ prior.weights)
 
 
 def _log_cumulants(posterior: Beta) -> tuple[float, float, float, float]:

@@ -69,6 +69,12 @@ def merge_rows(
         _run(connection, _merge(connection.dialect, table, tuple(merge.items())), rows)
 
 
+def replace_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    """Inserts whole rows, each in place of any with its primary key."""
+    others = (column.name for column in table.columns if not column.primary_key)
+    merge_rows(connection, table, rows, dict.fromkeys(others, "replace"))
+
+
 def delete_rows(connection: Connection, table: Table, keys: Rows) -> None:
     """Deletes by primary key."""
     if keys:

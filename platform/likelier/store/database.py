@@ -55,6 +55,13 @@ class Database:
             connection.commit()
 
     @contextmanager
+    def write_alone(self) -> Iterator[Connection]:
+        """The same, holding all units. Whoever changes how events are counted writes in one."""
+        with self.write() as connection:
+            self.dialect.lock_units(connection, None)
+            yield connection
+
+    @contextmanager
     def connect(self, engine: Engine | None = None) -> Iterator[Connection]:
         try:
             with (engine or self.dialect.engine).connect() as connection:
@@ -70,11 +77,10 @@ class Database:
             cause = str(error.orig).partition("\n")[0]
             raise UnavailableError(f"The database is unavailable: {cause}") from error
 
-    def lock_units(self, connection: Connection, units: Collection[str] | None = None) -> None:
-        """Waits until no other transaction has these units, or by default any unit at all.
+    def lock_units(self, connection: Connection, units: Collection[str]) -> None:
+        """Waits until no other transaction has these units. Call it before taking any other lock.
 
-        Call it before taking any other lock. Whoever changes how events are counted locks
-        all units, so definitions stand still for anyone who holds some.
+        It keeps out `write_alone` too, so definitions stand still for anyone who holds some.
         """
         self.dialect.lock_units(connection, units)
 

@@ -7,12 +7,14 @@ from importlib.resources import files
 from flask import Flask
 from jinja2 import StrictUndefined
 
+from likelier.access.keys import KeyCache
 from likelier.ingest.intake import Intake
 from likelier.settings import Settings
 from likelier.store import Database
 from likelier.web import api, pages, problems, security, shortcut
 from likelier.web.bodies import MAX_SMALL_BODY
 from likelier.web.context import Services
+from likelier.web.rate import RateLimit
 
 
 def create_app(database: Database, settings: Settings, *, simulated: bool = False) -> Flask:
@@ -21,12 +23,14 @@ def create_app(database: Database, settings: Settings, *, simulated: bool = Fals
     app.config.update(MAX_CONTENT_LENGTH=MAX_SMALL_BODY, SIMULATED=simulated)
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.extensions["likelier"] = Services(database, settings, Intake(database))
+    services = app.extensions["likelier"] = Services(
+        database, settings, Intake(database), KeyCache(database), RateLimit(settings.public_rate)
+    )
     for package in (api, pages):
         for module in pkgutil.iter_modules(package.__path__):
             if not module.name.startswith("_"):
                 app.register_blueprint(import_module(f"{package.__name__}.{module.name}").blueprint)
     problems.install(app)
-    security.install(app, database, settings)
-    shortcut.install(app)
+    security.install(app, services)
+    shortcut.install(app, services)
     return app

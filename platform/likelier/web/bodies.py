@@ -62,6 +62,12 @@ def json_response(value: object, status: int = 200) -> Response:
     return Response(_encode(value), status, content_type="application/json")
 
 
+def created(value: object, location: str) -> Response:
+    response = json_response(value, 201)
+    response.location = location
+    return response
+
+
 def _unzip(body: bytes, most: int) -> bytes:
     try:
         return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)

@@ -4,29 +4,33 @@ from typing import NamedTuple
 
 from flask import current_app
 
+from likelier.access.keys import KeyCache
 from likelier.ingest.intake import Intake
 from likelier.settings import Settings
 from likelier.store import Database
+from likelier.web.rate import RateLimit
 
 
 class Services(NamedTuple):
     database: Database
     settings: Settings
     intake: Intake
+    keys: KeyCache
+    public_rate: RateLimit
 
 
-def _services() -> Services:
-    services: Services = current_app.extensions["likelier"]
-    return services
+def services() -> Services:
+    found: Services = current_app.extensions["likelier"]
+    return found
 
 
 def database() -> Database:
-    return _services().database
+    return services().database
 
 
 def settings() -> Settings:
-    return _services().settings
+    return services().settings
 
 
 def intake() -> Intake:
-    return _services().intake
+    return services().intake

@@ -10,17 +10,16 @@ from enum import Enum, auto
 from typing import Any, NoReturn, TypeVar
 from wsgiref.types import WSGIEnvironment
 
-from flask import Flask, Request, abort, current_app, g, redirect, request, session, url_for
+from flask import Flask, Request, abort, g, redirect, request, session, url_for
 from flask_wtf.csrf import validate_csrf
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 from werkzeug.wrappers import Response
 from wtforms import ValidationError
 
-from likelier.access.keys import KeyCache
 from likelier.access.roles import Caller, May
 from likelier.access.sessions import identify_session
-from likelier.store import Database
+from likelier.web.context import database, services
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -79,8 +78,7 @@ def caller_if_any() -> Caller | None:
 
 
 def identify_key(secret: str) -> Caller | None:
-    keys: KeyCache = current_app.extensions["likelier.keys"]
-    return keys.identify(secret)
+    return services().keys.identify(secret)
 
 
 def demand(who: Caller, permission: May) -> None:
@@ -94,8 +92,7 @@ def bearer_key(environ: WSGIEnvironment) -> str | None:
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
-def install(app: Flask, database: Database) -> None:
-    keys = app.extensions["likelier.keys"] = KeyCache(database)
+def install(app: Flask) -> None:
     for endpoint in app.view_functions:
         mark_of(app, endpoint)
 
@@ -109,10 +106,10 @@ def install(app: Flask, database: Database) -> None:
         if mark and asked.method == "OPTIONS":  # a browser's preflight, which carries no key
             return app.make_default_options_response()
         if isinstance(mark, May) and (secret := bearer_key(asked.environ)) is not None:
-            g.caller = admit_key(keys.identify(secret), mark, asked)
+            g.caller = admit_key(identify_key(secret), mark, asked)
             return None
         token = session.get("token")
-        g.caller = person = identify_session(database, token) if token else None
+        g.caller = person = identify_session(database(), token) if token else None
         if isinstance(mark, May):
             demand(person or _ask_to_sign_in(), mark)
         if mark and asked.method not in _SAFE_METHODS:

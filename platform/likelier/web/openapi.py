@@ -44,6 +44,13 @@ def documented(
     return mark
 
 
+def edit_of(kind: type[msgspec.Struct], name: str, **more: Any) -> type[msgspec.Struct]:
+    """For the document: the same fields and these further ones, of which any may be left out."""
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)} | more
+    fields = [(field, of | msgspec.UnsetType, msgspec.UNSET) for field, of in types.items()]
+    return msgspec.defstruct(name, fields, forbid_unknown_fields=True)
+
+
 def document(app: Flask) -> dict[str, Any]:
     routes = list(_routes(app))
     types = [ProblemDocument]

@@ -11,8 +11,8 @@ from likelier.access.roles import May
 from likelier.access.sessions import cookie_secret
 from likelier.access.tokens import digest
 from likelier.settings import Settings
-from likelier.store import Database
 from likelier.web import guard
+from likelier.web.context import Services
 
 # A view that sets one of these itself keeps its own.
 _HEADERS = {
@@ -51,9 +51,9 @@ class _Cookies(SecureCookieSessionInterface):
         return request.script_root or "/"
 
 
-def install(app: Flask, database: Database, settings: Settings) -> None:
+def install(app: Flask, services: Services) -> None:
     """Call it once every route has been added."""
-    secret = cookie_secret(database)
+    settings, secret = services.settings, cookie_secret(services.database)
     app.config.update(
         SECRET_KEY=secret,
         # Cookies ignore ports, so two installations on one host need different names.
@@ -64,7 +64,7 @@ def install(app: Flask, database: Database, settings: Settings) -> None:
         WTF_CSRF_TIME_LIMIT=None,
     )
     app.session_interface = _Cookies(settings)
-    guard.install(app, database)
+    guard.install(app)
     app.after_request(_add_headers)
     app.jinja_env.globals.update(csrf_token=generate_csrf, visitor=guard.caller_if_any, may=_may)
     if hops := settings.proxies:

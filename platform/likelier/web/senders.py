@@ -5,14 +5,13 @@ Anyone can see a public key, so it has a limited rate and a smaller body than a 
 
 from typing import Any
 
-from flask import Blueprint, Response, current_app, request
+from flask import Blueprint, Response, request
 from werkzeug.exceptions import TooManyRequests
 
 from likelier.access.roles import Caller, May
 from likelier.web import guard
 from likelier.web.bodies import MAX_BODY, MAX_SMALL_BODY
-from likelier.web.context import settings
-from likelier.web.rate import RateLimit
+from likelier.web.context import services, settings
 
 MAX_PUBLIC_BODY = MAX_SMALL_BODY
 _PREFLIGHT_LASTS = 86_400  # seconds
@@ -58,13 +57,11 @@ def visitors_agent(who: Caller) -> str | None:
 
 
 def _within_rate(who: Caller) -> Caller:
-    if is_public(who):
-        rate, extensions = settings().public_rate, current_app.extensions
-        if (limit := extensions.get("likelier.rate")) is None:
-            limit = extensions.setdefault("likelier.rate", RateLimit(rate))
-        if wait := limit.wait(who.key_id, request.remote_addr or ""):
-            message = f"A public key allows each address {rate:,} requests a minute."
-            raise TooManyRequests(message, retry_after=wait)
+    if is_public(who) and (
+        wait := services().public_rate.wait(who.key_id, request.remote_addr or "")
+    ):
+        message = f"A public key allows each address {settings().public_rate:,} requests a minute."
+        raise TooManyRequests(message, retry_after=wait)
     return who
 
 

@@ -14,14 +14,15 @@ from likelier.access.roles import May
 from likelier.errors import LikelierError
 from likelier.web import guard, problems
 from likelier.web.api import assign, events
+from likelier.web.context import Services
 
 _ROUTES = {"/api/v1/events": events.answer, "/api/v1/assign": assign.answer}
 _encode = msgspec.json.Encoder().encode
 
 
-def install(app: Flask) -> None:
+def install(app: Flask, services: Services) -> None:
     through_flask = app.wsgi_app
-    keys, intake = app.extensions["likelier.keys"], app.extensions["likelier"].intake
+    keys, intake = services.keys, services.intake
 
     def wsgi_app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         answer = _ROUTES.get(environ["PATH_INFO"]) if environ["REQUEST_METHOD"] == "POST" else None

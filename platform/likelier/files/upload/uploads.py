@@ -1,6 +1,6 @@
 """Uploaded files, and the state of the work on them.
 
-The work itself is done in a process of its own (upload_work.py), so that neither a long import
+The work itself is done in a process of its own (worker.py), so that neither a long import
 nor a file that crashes a reader can hurt the server.
 """
 

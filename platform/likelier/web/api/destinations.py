@@ -11,7 +11,7 @@ from likelier.delivery.destinations import (
 )
 from likelier.delivery.outbox import Delivery
 from likelier.web.api._slices import Slice
-from likelier.web.bodies import json_response, read_fields, read_query
+from likelier.web.bodies import created, json_response, read_fields, read_query
 from likelier.web.context import database
 from likelier.web.guard import requires
 from likelier.web.openapi import documented
@@ -48,8 +48,7 @@ def create() -> Response:
     If Likelier makes a webhook's signing secret, this answer is the only one to hold it.
     """
     destination = destinations.create(database(), read_fields())
-    response = json_response(destination, 201)
-    response.location = url_for(".read", destination_id=destination.id)
+    response = created(destination, url_for(".read", destination_id=destination.id))
     response.cache_control.no_store = True
     return response
 

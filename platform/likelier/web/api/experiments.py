@@ -2,27 +2,27 @@ from typing import Annotated
 
 import msgspec
 from flask import Blueprint, Response, url_for
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
 from likelier.access.roles import May
 from likelier.decisions import latest, looks
 from likelier.experiments import changes, lifecycle, records
 from likelier.experiments.model import Choice, Definition, Experiment, Status
 from likelier.validation import Line, UrlKey
-from likelier.web.bodies import json_response, read_fields, read_json, read_query
+from likelier.web.api._slices import Slice
+from likelier.web.bodies import created, json_response, read_fields, read_json, read_query
 from likelier.web.context import database
 from likelier.web.guard import caller, requires
-from likelier.web.openapi import documented
+from likelier.web.openapi import documented, edit_of
 
 blueprint = Blueprint("api_experiments", __name__, url_prefix="/api/v1/experiments")
 
 
-class ExperimentQuery(msgspec.Struct):
+class ExperimentQuery(Slice):
     status: Status | None = None
     search: Line = ""
     archived: bool = False
     limit: Annotated[int, Meta(ge=1, le=1000)] = 1000
-    offset: Annotated[int, Meta(ge=0, le=10**9)] = 0
 
 
 class ExperimentList(msgspec.Struct):
@@ -40,13 +40,7 @@ class Clone(msgspec.Struct):
     key: UrlKey
 
 
-# For the OpenAPI document: a definition in which every field may be left out.
-Edit = msgspec.defstruct(
-    "Edit",
-    [(field.name, field.type | UnsetType, UNSET) for field in msgspec.structs.fields(Definition)]
-    + [("archived", bool | UnsetType, UNSET), ("decision", Choice | UnsetType, UNSET)],
-    forbid_unknown_fields=True,
-)
+Edit = edit_of(Definition, "Edit", archived=bool, decision=Choice)
 
 
 @blueprint.post("")
@@ -122,6 +116,4 @@ def log(key: str) -> Response:
 
 
 def _created(experiment: Experiment) -> Response:
-    response = json_response(experiment, 201)
-    response.location = url_for(".read", key=experiment.key)
-    return response
+    return created(experiment, url_for(".read", key=experiment.key))

@@ -3,11 +3,11 @@ from flask import Blueprint, Response, url_for
 
 from likelier import validation
 from likelier.access.roles import May
-from likelier.reports import alerts, archive, entries, publish, render
+from likelier.reports import alerts, archive, publish, render
 from likelier.reports.model import Alert, Format, Report
 from likelier.reports.schedules import Keys
 from likelier.web.api._slices import Slice
-from likelier.web.bodies import MAX_SMALL_BODY, json_response, read_body, read_query
+from likelier.web.bodies import MAX_SMALL_BODY, created, json_response, read_body, read_query
 from likelier.web.context import database, settings
 from likelier.web.guard import requires
 from likelier.web.openapi import documented
@@ -49,10 +49,8 @@ def create() -> Response:
     It is sent nowhere. To send one, run a schedule.
     """
     asked = validation.decode(read_body(MAX_SMALL_BODY) or b"{}", ReportRequest)
-    report = publish.keep_one_now(database(), entries.site(settings()), asked.experiments)
-    response = json_response(report, 201)
-    response.location = url_for(".read", report_id=report.id)
-    return response
+    report = publish.keep_one_now(database(), settings().site, asked.experiments)
+    return created(report, url_for(".read", report_id=report.id))
 
 
 @blueprint.get("/reports/<report_id>")

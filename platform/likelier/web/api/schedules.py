@@ -1,29 +1,20 @@
 import msgspec
 from flask import Blueprint, Response, url_for
-from msgspec import UNSET, UnsetType
 
 from likelier.access.roles import May
-from likelier.reports import entries, publish, schedules
+from likelier.reports import publish, schedules
 from likelier.reports.model import Report
 from likelier.reports.schedules import NewSchedule, Schedule
-from likelier.web.bodies import json_response, read_fields
+from likelier.web.bodies import created, json_response, read_fields
 from likelier.web.context import database, settings
 from likelier.web.guard import requires
-from likelier.web.openapi import documented
+from likelier.web.openapi import documented, edit_of
 
 blueprint = Blueprint("api_schedules", __name__, url_prefix="/api/v1/schedules")
 
 
 class ScheduleList(msgspec.Struct):
     schedules: list[Schedule]
-
-
-# For the OpenAPI document: a schedule in which every field may be left out.
-ScheduleEdit = msgspec.defstruct(
-    "ScheduleEdit",
-    [(field.name, field.type | UnsetType, UNSET) for field in msgspec.structs.fields(NewSchedule)],
-    forbid_unknown_fields=True,
-)
 
 
 @blueprint.get("")
@@ -43,9 +34,7 @@ def create() -> Response:
     `cron` has crontab's five fields, in which 0 and 7 are Sunday.
     """
     schedule = schedules.create(database(), read_fields())
-    response = json_response(schedule, 201)
-    response.location = url_for(".read", schedule_id=schedule.id)
-    return response
+    return created(schedule, url_for(".read", schedule_id=schedule.id))
 
 
 @blueprint.get("/<int:schedule_id>")
@@ -58,7 +47,7 @@ def read(schedule_id: int) -> Response:
 
 @blueprint.patch("/<int:schedule_id>")
 @requires(May.EDIT)
-@documented(Schedule, body=ScheduleEdit)
+@documented(Schedule, body=edit_of(NewSchedule, "ScheduleEdit"))
 def edit(schedule_id: int) -> Response:
     """Edit, pause or resume a schedule."""
     return json_response(schedules.edit(database(), schedule_id, read_fields()))
@@ -79,4 +68,4 @@ def remove(schedule_id: int) -> Response:
 def run(schedule_id: int) -> Response:
     """Make and send a schedule's report now. Its next run stays as it is."""
     schedule = schedules.get(database(), schedule_id)
-    return json_response(publish.run(database(), entries.site(settings()), schedule), 201)
+    return json_response(publish.run(database(), settings().site, schedule), 201)

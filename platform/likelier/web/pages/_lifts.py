@@ -5,14 +5,12 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from statistics import NormalDist
 from typing import NamedTuple
 
 from likelier.experiments.past import Finished, VariantCounts
 from likelier.stats.inputs import LiftPrior
-from likelier.stats.lift import Lift, learnt_lift, raw_lift
+from likelier.stats.lift import Lift, learnt_lift, raw_lift, share_below
 from likelier.stats.posterior import Beta
-from likelier.stats.results import Interval
 from likelier.web.pages._figures import LiftAxis
 
 _BANDS_A_SIDE = 4  # beside the one around zero; the outermost takes all that is beyond
@@ -65,20 +63,8 @@ def bands(history: Sequence[Finished], prior: LiftPrior) -> list[Band]:
     centres = [width * step for step in range(-_BANDS_A_SIDE, _BANDS_A_SIDE + 1)]
     edges = [centre + width / 2 for centre in centres[:-1]]
     found = Counter(bisect(edges, lift) for lift in lifts)
-    below = [0, *(_share_below(prior, math.log1p(edge)) for edge in edges), 1]
+    below = [0, *(share_below(prior, math.log1p(edge)) for edge in edges), 1]
     return [
         Band(centre, found[index] / len(lifts), high - low)
         for index, (centre, (low, high)) in enumerate(zip(centres, pairwise(below), strict=True))
     ]
-
-
-def middle(prior: LiftPrior, share: float) -> Interval:
-    """The range around zero that holds this share of true lifts."""
-    logs = [1e-5 * 1.01**step for step in range(1400)]
-    reached = bisect(logs, (1 + share) / 2, key=lambda log: _share_below(prior, log))
-    return math.expm1(-logs[reached]), math.expm1(logs[reached])
-
-
-def _share_below(prior: LiftPrior, log_lift: float) -> float:
-    parts = zip(prior.scales, prior.weights, strict=True)
-    return sum(weight * NormalDist(0, scale).cdf(log_lift) for scale, weight in parts)

@@ -8,15 +8,17 @@ from msgspec import Meta
 
 from likelier.web.bodies import read_query
 
-PAGE_SIZE = 30
+PAGE_SIZE = 25
 
 
-class _Query(msgspec.Struct):
-    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
+class PageQuery(msgspec.Struct):
+    page: Annotated[int, Meta(ge=1, le=10**7)] = 1
 
 
-def paged(name: str, fetch: Callable[[int, int], Sequence[Any]]) -> dict[str, Any]:
+def paged(
+    name: str, fetch: Callable[[int, int], Sequence[Any]], size: int = PAGE_SIZE
+) -> dict[str, Any]:
     """A template's `page` and `more`, and the rows under `name`. `fetch` takes limit and offset."""
-    page = read_query(_Query).page
-    rows = fetch(PAGE_SIZE + 1, PAGE_SIZE * (page - 1))
-    return {name: rows[:PAGE_SIZE], "page": page, "more": len(rows) > PAGE_SIZE}
+    page = read_query(PageQuery).page
+    rows = fetch(size + 1, size * (page - 1))
+    return {name: rows[:size], "page": page, "more": len(rows) > size}

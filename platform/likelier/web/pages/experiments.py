@@ -1,11 +1,9 @@
 """The list of experiments."""
 
 import math
-from typing import Annotated, Literal
+from typing import Literal
 
-import msgspec
 from flask import Blueprint, render_template
-from msgspec import Meta
 
 from likelier.access.roles import May
 from likelier.decisions import overview
@@ -16,19 +14,17 @@ from likelier.web.bodies import read_query
 from likelier.web.context import database
 from likelier.web.guard import requires
 from likelier.web.pages import _figures
+from likelier.web.pages._paging import PAGE_SIZE, PageQuery
 
 blueprint = Blueprint("experiments", __name__)
 blueprint.record_once(
     lambda state: state.app.jinja_env.globals.update(figures=_figures, wording=wording)
 )
 
-PAGE_SIZE = 25
 
-
-class _Query(msgspec.Struct):
+class _Query(PageQuery):
     search: str = ""
     status: Status | Literal["archived", ""] = ""
-    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
 
 
 @blueprint.get("/")

@@ -5,7 +5,7 @@ from werkzeug import Response
 
 from likelier.access.roles import May
 from likelier.delivery import destinations, outbox
-from likelier.reports import alerts, archive, entries, messages, publish, schedules
+from likelier.reports import alerts, archive, messages, publish, schedules
 from likelier.stats import wording
 from likelier.web.context import database, settings
 from likelier.web.guard import caller, requires
@@ -29,7 +29,7 @@ def index() -> str:
 @blueprint.post("")
 @requires(May.EDIT)
 def create() -> Response:
-    report = publish.keep_one_now(database(), entries.site(settings()))
+    report = publish.keep_one_now(database(), settings().site)
     return redirect(url_for(".read", report_id=report.id), 303)
 
 

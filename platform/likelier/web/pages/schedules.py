@@ -8,7 +8,7 @@ from werkzeug import Response
 from likelier import clock
 from likelier.access.roles import May
 from likelier.delivery import destinations
-from likelier.reports import compose, cron, entries, publish, schedules
+from likelier.reports import compose, cron, publish, schedules
 from likelier.reports.render import moment
 from likelier.reports.schedules import NewSchedule, Schedule
 from likelier.web.context import database, settings
@@ -54,7 +54,7 @@ def remove(schedule_id: int) -> Response:
 @requires(May.EDIT)
 def run(schedule_id: int) -> Response:
     schedule = schedules.get(database(), schedule_id)
-    report = publish.run(database(), entries.site(settings()), schedule)
+    report = publish.run(database(), settings().site, schedule)
     return redirect(url_for("reports.read", report_id=report.id), 303)
 
 

@@ -1,10 +1,8 @@
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Annotated
 
 import msgspec
 from flask import Blueprint, flash, redirect, request, url_for
-from msgspec import Meta
 from werkzeug.wrappers import Response
 
 from likelier import validation
@@ -17,18 +15,16 @@ from likelier.web.bodies import MAX_BODY, read_query
 from likelier.web.context import database, intake
 from likelier.web.forms import keeping_input, render_form
 from likelier.web.guard import caller, requires
+from likelier.web.pages._paging import PageQuery, paged
 
 blueprint = Blueprint("spam", __name__, url_prefix="/spam")
 
-_PAGE = 25
 
-
-class _Place(msgspec.Struct):
+class _Place(PageQuery):
     """Where the reviewer is. Each form carries it in its address, to come back to."""
 
     metric: Name | None = None
     held: bool | None = None
-    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
 
 
 @blueprint.url_value_preprocessor
@@ -45,20 +41,20 @@ def index() -> Response:
     held_by_metric = review.held_by_metric(database(), known)
     metric = place.metric or max(held_by_metric, key=held_by_metric.__getitem__, default=None)
     held = bool(held_by_metric.get(metric or "")) if place.held is None else place.held
-    messages = []
-    if metric and caller().may(May.EDIT):  # texts can hold what people said in confidence
-        query = review.Query(metric, held, _PAGE + 1, (place.page - 1) * _PAGE)
-        messages = review.list_messages(database(), query)
+
+    def messages(limit: int, offset: int) -> list[review.Message]:
+        if not (metric and caller().may(May.EDIT)):  # texts can hold what people said in confidence
+            return []
+        return review.list_messages(database(), review.Query(metric, held, limit, offset))
+
     return render_form(
         "spam/index.html",
         metric=metric,
         held=held,
-        page=place.page,
         held_by_metric=held_by_metric,
         known_metrics=sorted(known),
         spam_filter=next((f for f in filters.list_filters(database()) if f.metric == metric), None),
-        messages=messages[:_PAGE],
-        more=len(messages) > _PAGE,
+        **paged("messages", messages),
     )
 
 

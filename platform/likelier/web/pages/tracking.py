@@ -1,5 +1,6 @@
 """Is my tracking working?"""
 
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -13,6 +14,7 @@ from likelier.ingest import contents, tracking
 from likelier.web.bodies import read_query
 from likelier.web.context import database
 from likelier.web.guard import caller, requires
+from likelier.web.pages._paging import PageQuery, paged
 
 blueprint = Blueprint("tracking", __name__, url_prefix="/tracking")
 
@@ -22,8 +24,7 @@ EVENTS = 100
 MAX_BATCH = 2**63 - 1
 
 
-class _Query(msgspec.Struct):
-    page: Annotated[int, msgspec.Meta(ge=1, le=10**7)] = 1
+class _Query(PageQuery):
     batch: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH)] | None = None
     imports: bool = False
 
@@ -35,33 +36,25 @@ def index() -> ResponseReturnValue:
     if query.batch:
         return redirect(url_for(".batch", batch_id=query.batch))
     batches = history.latest(database(), BATCHES, requests=not query.imports)
-    refusals = tracking.latest_refusals(database(), REFUSALS + 1, (query.page - 1) * REFUSALS)
     return render_template(
         "tracking/index.html",
         query=query,
         batches=batches,
         first_events=contents.first_events(database(), [each.batch for each in batches]),
-        refusals=refusals[:REFUSALS],
-        more_refusals=len(refusals) > REFUSALS,
         matching=tracking.match_latest_conversions(database()),
         events_read=tracking.EVENTS_READ,
+        **paged("refusals", partial(tracking.latest_refusals, database()), REFUSALS),
     )
 
 
 @blueprint.get(f"/batches/<int(max={MAX_BATCH}):batch_id>")
 @requires(May.READ)
 def batch(batch_id: int) -> str:
-    page = read_query(_Query).page
-    found, events = contents.batch_with_events(
-        database(), batch_id, EVENTS + 1, (page - 1) * EVENTS
-    )
     return render_template(
         "tracking/batch.html",
-        batch=found,
-        events=events[:EVENTS],
-        page=page,
-        more=len(events) > EVENTS,
+        batch=contents.batch(database(), batch_id),
         from_micros=clock.from_micros,
+        **paged("events", partial(contents.events_of, database(), batch_id), EVENTS),
     )
 
 

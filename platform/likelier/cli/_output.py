@@ -1,9 +1,14 @@
-"""Rows in a terminal."""
+"""Tables and JSON in a terminal."""
 
 from collections.abc import Iterable, Sequence
 
 import click
+import msgspec
 from rich.cells import cell_len
+
+
+def show_json(document: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(document)))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
