@@ -49,15 +49,27 @@ _FIELD = re.compile(r"(?s)Object (?P<fault>contains unknown|missing required) fi
 T = TypeVar("T")
 
 
-def explain(error: msgspec.ValidationError, index: int | None = None) -> Problem:
+def explain(error: msgspec.ValidationError, index: int | None = None, kind: Any = None) -> Problem:
     """msgspec reports the place of an error only inside its message."""
     parts = _AT.fullmatch(str(error))
     assert parts
-    message, path = parts["message"], parts["path"] or ""
+    message, path = parts["message"], (parts["path"] or "").replace("[...]", "")
     if field := _FIELD.fullmatch(message):
         path = f"{path}.{field['name'][:MAX_NAME]}".lstrip(".")
         message = "is required" if field["fault"] == "missing required" else "is not a known field"
+    if message.startswith("Invalid enum value") and kind:
+        message = f"must be one of {', '.join(_choices(kind, path.rpartition('.')[2]))}"
     return Problem(path, _in_plain_words(message)[:500].replace("`", ""), index)
+
+
+def _choices(kind: Any, name: str) -> Iterator[str]:
+    """The values of the first field of this name, anywhere in the type."""
+    for schema in msgspec.json.schema_components([kind])[1].values():
+        field = schema.get("properties", {}).get(name, {})
+        for option in field.get("anyOf", [field]):
+            if "enum" in option:
+                yield from map(str, option["enum"])
+                return
 
 
 def _in_plain_words(message: str) -> str:
@@ -66,25 +78,21 @@ def _in_plain_words(message: str) -> str:
     if bound := _BOUND.fullmatch(message):
         kind, limit = bound[1], f"{_BOUND_WORDS[bound[2]]} {Decimal(bound[3]).normalize():,f}"
         if limit == "at least 1" and kind in ("str", "array"):
-            return "is required"
+            return "must not be empty"
         worded = {"str": "must be {} characters", "array": "must have {} items"}
         return worded.get(kind, "must be {}").format(limit)
     if kinds := _KIND.fullmatch(message):
-        if kinds[2] == "null":
-            return "is required"
         wanted = (_KIND_WORDS.get(kind, kind) for kind in kinds[1].split(" | ") if kind != "null")
-        return f"must be {' or '.join(wanted)}"
-    if message.startswith("Invalid enum value "):
-        return message.replace("Invalid enum value", "cannot be", 1)
+        return f"must be {' or '.join(wanted)}" + ", not null" * (kinds[2] == "null")
     return _PATTERN_MEANS.get(message.partition("matching regex ")[2], message)
 
 
 @contextmanager
-def reading_json() -> Iterator[None]:
+def reading_json(kind: Any = None) -> Iterator[None]:
     try:
         yield
     except msgspec.ValidationError as error:
-        raise InvalidError([explain(error)]) from None
+        raise InvalidError([explain(error, kind=kind)]) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise MalformedError(f"The body is not valid JSON: {error}") from None
     except RecursionError:
@@ -92,13 +100,14 @@ def reading_json() -> Iterator[None]:
 
 
 def decode(body: bytes, kind: type[T]) -> T:
-    with reading_json():
+    with reading_json(kind):
         return msgspec.json.decode(body, type=kind)
 
 
-def convert(value: Any, kind: type[T]) -> T:
-    with reading_json():
-        return msgspec.convert(value, kind)
+def convert(value: Any, kind: type[T], *, typed: bool = False) -> T:
+    """In what a person `typed`, text can stand for a number or for true or false."""
+    with reading_json(kind):
+        return msgspec.convert(value, kind, strict=not typed)
 
 
 def fault_in_json(value: Any, depth: int = 0) -> str | None:

@@ -19,7 +19,7 @@
       form.querySelector("#variant-names").replaceChildren(...names.map((name) => new Option(name)));
       form.elements.control.placeholder = names.slice(0, 3).join(" or ");
 
-      const pickers = ["variant", "time", "outcome", "unit", "successes", "trials"]
+      const pickers = ["variant", "time", "outcome", "unit", "successes", "trials", "segment"]
         .map((name) => form.querySelector(`select[name=${name}]`))
         .filter((picker) => picker.offsetParent);
       const chosen = new Set(pickers.map((picker) => picker.value));

@@ -255,9 +255,14 @@ def test_day_and_month_are_never_guessed(importer):
 
 
 HEADER = "variant,day,orders,visitors\n"
-RUNNING = HEADER + "".join(
-    f"{variant},2026-03-0{day},{day * 10},{day * 100}\n" for day in range(1, 7) for variant in "AB"
-)
+
+
+def running(numbers, first_day=1):
+    days = enumerate(numbers, first_day)
+    return HEADER + "".join(f"{v},2026-03-0{day},{s},{n}\n" for day, (s, n) in days for v in "AB")
+
+
+RUNNING = running((day * 10, day * 100) for day in range(1, 7))
 ROUNDED = UNITS.replace("\n12,", "\n1.23457E+15,")
 GATES = UNITS.replace("control", "gate_30")
 SUMMED = "variant,day,orders,visitors\nA,,5,100\nB,,7,100\nŁącznie,,12,200\n"
@@ -355,15 +360,47 @@ UNCLEAR_TOTALS = {
     ),
     "a row for each metric": (
         "variant,Metric,orders,visitors\nA,buy,5,100\nA,join,9,90\nB,buy,7,100\nB,join,8,95\n",
-        "--skip-row 3 --skip-row 5",
-        ["--skip-row", 3, "--skip-row", 5],
+        "--where Metric=buy",
+        ["--where", "Metric=buy"],
         {"A": (5, 100), "B": (7, 100)},
     ),
     "a row for each metric, in another language": (
         "variant,Ziel,orders,visitors\nA,Kauf,5,103\nB,Kauf,7,98\nA,Abo,9,103\nB,Abo,8,98\n",
-        "--skip-row 4 --skip-row 5",
-        ["--skip-row", 4, "--skip-row", 5],
+        "--where Ziel=Kauf",
+        ["--where", "Ziel=Kauf"],
         {"A": (5, 103), "B": (7, 98)},
+        "--no-cumulative",
+    ),
+    "segments in a column named like metrics": (
+        "variant,goal,orders,visitors\nA,loan,5,100\nA,card,4,110\nB,loan,7,100\nB,card,8,95\n",
+        "--segment goal",
+        ["--segment", "goal"],
+        {"A": (9, 210), "B": (15, 195)},
+    ),
+    "running totals from late in an experiment": (
+        running((d * 10, d * 100) for d in range(20, 24)),
+        "grow",
+        ["--cumulative"],
+        {"A": (230, 2300)},
+        *("--time", "day"),
+    ),
+    "running totals with a correction": (
+        running((d * 10 - 13 * (d == 5), d * 100) for d in range(1, 10)),
+        "grow",
+        ["--cumulative"],
+        {"A": (90, 900)},
+        *("--time", "day"),
+    ),
+    "running totals by segment, of which one lacks a day": (
+        "variant,day,device,orders,visitors\n"
+        + "".join(
+            f"{v},2026-03-01,pc,1,10\n{v},2026-03-01,tv,2,25\n{v},2026-03-02,pc,3,30\n"
+            for v in "AB"
+        ),
+        "row 3",
+        ["--segment", "device"],
+        {"A": (5, 55)},
+        *("--time", "day", "--cumulative"),
     ),
     "growing days": (RUNNING, "grow", ["--no-cumulative"], {"A": (210, 2100)}),
 }
@@ -381,6 +418,29 @@ def test_what_is_unclear_names_its_place_and_the_option_that_settles_it(importer
     assert place in refusal
     assert settling[0] in refusal
     assert importer.counts(content, *options, *settling, DRY).items() >= counts.items()
+
+
+def test_running_totals_are_seen_across_files_and_imports(importer):
+    days = [importer.file(running([(day * 10, day * 100)], day)) for day in (7, 8, 9)]
+    options = *AS_TOTALS, "--time", "day"
+    assert "running totals" in importer.refusal(*days, *options)
+    assert importer.counts(*days, *options, "--cumulative", DRY)["A"] == (90, 900)
+    importer.counts(*days[:2], *options)
+    assert "running totals" in importer.refusal(days[2], *options, "--append")
+
+
+def test_a_merged_cell_is_no_other_metric_and_is_never_filtered_out_unseen(importer):
+    merged = "metric,variant,orders,visitors\nbuy,A,5,100\n,B,7,101\n"
+    assert importer.counts(merged, *AS_TOTALS, DRY) == {"A": (5, 100), "B": (7, 101)}
+    assert "row 3: 'metric' is blank" in importer.refusal(
+        merged, *AS_TOTALS, "--where", "metric=buy"
+    )
+
+
+def test_where_takes_one_experiments_units(importer):
+    both = "test,variant,won\nx,A,1\ny,A,1\nX,B,0\ny,C,1\n"
+    options = "--outcome", "won", "--where", "test=x", DRY
+    assert importer.counts(both, *options) == {"A": (1, 1), "B": (0, 1)}
 
 
 def test_days_with_one_fixed_sample_add_up(importer):

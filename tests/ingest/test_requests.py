@@ -58,11 +58,16 @@ def test_each_wrong_field_is_described_in_plain_words(api):
         "must be a whole number": counts("A", 0.5, 1),
         "must be a whole number or text": exposure(1.5, "A"),
         "must be at most 256 characters": exposure("u" * 257, "A"),
-        "is required": exposure("", "A"),
+        "must not be empty": exposure("", "A"),
+        "must be a whole number, not null": counts("A", 1, 1) | {"failures": None},
         "must be an object": exposure("u", "A", attributes=[1]),
     }
     errors = post(api, list(wrong.values())).json()["errors"]
     assert [error["message"] for error in errors] == list(wrong)
+    refused = api.http.post(
+        "/api/v1/experiments", json=definition(metrics=[{"key": "m", "goal": "up"}])
+    )
+    assert refused.json()["detail"] == "metrics[0].goal: must be one of decrease, increase"
 
 
 def test_a_request_is_stored_whole_or_not_at_all(api):

@@ -60,6 +60,9 @@ def test_the_calculator_gives_the_verdict_on_what_is_typed(api):
 
     third = {"variants[9].successes": "120", "variants[9].trials": "1,000"}
     assert "Ship C" in text_of(ask(api, "/calculator", third))
+    assert "120 / 1,000" in text_of(
+        ask(api, "/calculator", third | {"variants[9].trials": "1.000"})
+    )
 
     refused = ask(api, "/calculator", third | {"variants[9].successes": "2000"})
     assert error_at(refused, "variants[9].successes") == "cannot be more than the trials"

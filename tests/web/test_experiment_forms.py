@@ -64,6 +64,7 @@ def test_a_refusal_is_at_its_field_and_keeps_what_was_typed(tab, api):
         ("traffic", "150", "must be at most 100%"),
         ("min_lift", "lots", "must be a number"),
         ("min_lift", "nan", "must be a number"),
+        ("min_lift", "1,125", "write 1125 or 1.125"),
         ("min_trials", "1.5", "must be a whole number"),
         ("min_days", "1e99", "must be at most 3,660"),
         ("ends_at", "soon", "must be a time"),

@@ -35,6 +35,10 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 @click.option("--dry-run", is_flag=True, help="Show the totals, and write nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @click.option("--cumulative/--no-cumulative", default=None, help="Rows are running totals.")
+@click.option("--segment", metavar="COL", help="Of totals: its values, such as devices, add up.")
+@click.option(
+    "--where", metavar="COL=VALUE", multiple=True, callback=_pairs, help="Take only these rows."
+)
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 03/04/2026.")
 @click.option("--timezone", metavar="ZONE", default="UTC", help="Of times that name none (UTC).")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, for 1.234.")
@@ -62,13 +66,14 @@ def command(
     from likelier.cli._database import actor, open_database
     from likelier.cli._importing import progress_bar, show_summary
     from likelier.files.imports.importing import import_files
-    from likelier.files.reading.options import Options, convert
+    from likelier.files.reading.options import Options
     from likelier.files.reading.sources import unpack
+    from likelier.validation import convert
 
     if append and replace:
         raise click.UsageError("Give --append or --replace, not both")
     given["mode"] = "append" if append else "replace" if replace else None
-    options = convert(given, Options)
+    options = convert(given, Options, typed=True)
     distinct = len({path.name for path in files}) == len(files)
     sources = unpack(
         (path.name if distinct and path.is_file() else str(path), path) for path in files

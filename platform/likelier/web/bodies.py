@@ -54,8 +54,7 @@ def read_fields() -> dict[str, Any]:
 
 
 def read_query(kind: type[T]) -> T:
-    with validation.reading_json():
-        return msgspec.convert(request.args.to_dict(), kind, strict=False)
+    return validation.convert(request.args.to_dict(), kind, typed=True)
 
 
 def json_response(value: object, status: int = 200) -> Response:

@@ -20,7 +20,6 @@ from likelier.files.imports.holdings import Holdings
 from likelier.files.imports.marks import Mark, fingerprint
 from likelier.files.imports.summary import Outcome, Summary, with_results
 from likelier.files.progress import Progress, quiet, reported, waiting
-from likelier.files.reading import sums
 from likelier.files.reading.dataset import Dataset
 from likelier.files.reading.options import Options, check
 from likelier.files.reading.sources import Source
@@ -65,10 +64,11 @@ def import_files(
             dataset.notes += notes + seen
             if options.yes and options.outcome:
                 dataset.note(dataset.answers_as_read())
-            if options.time and options.trials and not options.cumulative:
-                with database.read() as connection:
-                    earlier = held.counts(connection) if options.mode == "append" else []
-                dataset.notes += sums.note_repeats(dataset.rows, earlier)
+            with database.read() as connection:
+                earlier = (
+                    held.counts(connection) if options.mode == "append" and options.time else []
+                )
+            dataset.settle_totals(options, earlier)
             job = _Import(database, dataset, options, actor, progress)
             # Nothing, if another import got there first and changed which files are new.
             if summary := job.rehearse(held, new) if dry_run else job.write(held, marks, new):

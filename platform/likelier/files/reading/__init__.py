@@ -1,5 +1,5 @@
 """From a person's files to valid rows, with no guess and no database.
 
 sources (unpack) -> readers (rows of text) -> tables (the header) -> dataset (valid and sorted),
-which asks cells, times and sums what a value or a row means.
+which asks cells and times what a value means, and sums, metrics and running whether rows add up.
 """

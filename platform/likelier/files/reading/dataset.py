@@ -6,23 +6,26 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import groupby
+from operator import attrgetter
 from typing import TypeVar
 
 from likelier.errors import TooLargeError
 from likelier.experiments.model import MAX_VARIANTS
 from likelier.files.progress import EVERY, Progress
-from likelier.files.reading import cells, sums
+from likelier.files.reading import cells, running, sums
 from likelier.files.reading.cells import fold, listed, shown
+from likelier.files.reading.metrics import OneMetric
 from likelier.files.reading.options import Reading, UnclearError
 from likelier.files.reading.sources import Source
-from likelier.files.reading.tables import Table, open_table
+from likelier.files.reading.tables import Numbered, Table, open_table
 from likelier.files.reading.times import TimeReader
-from likelier.files.sorting import Sorter
+from likelier.files.sorting import Row, Sorter
 
-MAX_TOTALS = 1_000_000  # rows in one file, which are compared in memory
+MAX_TOTALS = 1_000_000  # rows in one import, which are compared in memory
 _MOST_ANSWERS = 1000
 # These are asked about the whole file, so skipping the rows that raise them would be a misread.
-_NOT_ONE_ROWS_FAULT = ("date_order", "decimal", "amounts", "blank")
+_NOT_ONE_ROWS_FAULT = ("date_order", "decimal", "amounts", "blank", "where")
 
 T = TypeVar("T")
 
@@ -41,6 +44,7 @@ class Dataset:
     files: int
     # (unit, variant, time, outcomes) or ("", variant, time, (successes, failures)), by unit
     rows: Sorter = field(default_factory=Sorter)
+    totals: list[sums.Total] = field(default_factory=list)  # until `settle_totals`
     spellings: dict[str, Spelling] = field(default_factory=dict)
     metrics: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
@@ -64,6 +68,33 @@ class Dataset:
                     f"{source.name} was read as Western European Windows text. If names look "
                     "wrong, give --encoding."
                 )
+
+    def settle_totals(self, reading: Reading, earlier: Sequence[Row]) -> None:
+        """Once every file is read, since each may be one day's or one segment's.
+
+        `earlier` are the (variant, time, successes, failures) that they will be added to.
+        """
+        totals = running.over_segments(self.totals) if reading.cumulative else self.totals
+        for row in totals:
+            self.rows.add(("", row.spelling, row.time, (row.successes, row.trials - row.successes)))
+        if not totals or reading.cumulative:
+            return
+        if reading.cumulative is None:
+            self.notes += running.check(totals, earlier, reading.trials or "")
+            # Only now, since a running total can be the sum of the two before it.
+            for file, rows in groupby(totals, attrgetter("file")):
+                sums.refuse_subtotals(file, list(rows), self.skip_option(file))
+        if len({(row.variant, row.time, row.segment) for row in totals}) < len(totals):
+            self.notes.append(
+                f"Rows of one variant{' and time' * bool(reading.time)} were added up. That is "
+                "wrong if they share trials, as a row for each metric does."
+            )
+        if reading.time:
+            self.notes += sums.note_repeats(self.rows, earlier)
+
+    def skip_option(self, file: str) -> str:
+        """Short of the row's number. A bare number would take that row out of every file."""
+        return "--skip-row " + f"{shlex.quote(file)}:" * (self.files > 1)
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
@@ -99,8 +130,7 @@ class _Rows:
         self._prefix = reading.content_of(table.source)[:12]
         self._totals: list[sums.Total] = []
         self._left_out = _rows_left_out(reading.skip_row, self._file)
-        # A bare number would take that row out of every file.
-        self._skip = "--skip-row " + f"{shlex.quote(self._file)}:" * (dataset.files > 1)
+        self._skip = dataset.skip_option(self._file)
 
         self._variant = self._column(reading.variant, "variant", lru_cache(None)(self._spelling))
         self._unit = reading.unit and self._column(reading.unit, "unit", cells.unit)
@@ -117,7 +147,12 @@ class _Rows:
         places = [table.place_of(name) for name in reading.columns]
         if twice := [place for place in places if places.count(place) > 1]:
             raise UnclearError(f"The column {shown(table.header[twice[0]])} is chosen twice")
-        self._metric_place = sums.metric_column(table.header, places)
+        self._segment = reading.segment and self._column(reading.segment, "segment", _filled)
+        self._wanted = [
+            (self._column(name, "where", _filled), fold(value))
+            for name, value in reading.where.items()
+        ]
+        self._one_metric = OneMetric(table.header, places)
         if not dataset.metrics:
             dataset.metrics = [table.header[table.place_of(name)] for name in reading.measured]
 
@@ -130,32 +165,18 @@ class _Rows:
             try:
                 if self._number in self._left_out:
                     raise _SkipError("left out as asked")
-                add(row if len(row) == self._width == self._first_width else self._fitted(row))
+                whole = row if len(row) == self._width == self._first_width else self._fitted(row)
+                if self._wanted and any(cell(whole) != value for cell, value in self._wanted):
+                    raise _SkipError("not matching --where")
+                add(whole)
             except _SkipError as skip:
                 self._dataset.skipped[str(skip)] += 1
             except UnclearError as error:
                 self._dataset.skipped[self._excuse(row, error)] += 1
-        self._check_totals()
-
-    def _check_totals(self) -> None:
-        if self._reading.cumulative:
-            sums.refuse_repeated_times(self._file, self._totals, self._skip)
-            return
-        sums.refuse_sums(self._file, self._totals, self._real, self._skip)
-        if self._reading.cumulative is None:
-            sums.refuse_running_totals(self._file, self._totals, self._reading.trials or "")
-            sums.refuse_subtotals(self._file, self._totals, self._skip)
-            sums.refuse_shared_trials(self._file, self._totals, self._skip)
-            if sums.only_grow(self._totals):  # over too few days to be sure
-                self._dataset.note(
-                    "The numbers only grow, and were added up. If they are running totals, import "
-                    "them with --cumulative."
-                )
-            if len({(row.variant, row.time) for row in self._totals}) < len(self._totals):
-                self._dataset.note(
-                    f"Rows of one variant{' and time' * bool(self._time)} were added up. That is "
-                    "wrong if they share trials, as a row for each metric does."
-                )
+        self._one_metric.check_trials(self._totals, self._read_again)
+        if not self._reading.cumulative:
+            sums.refuse_sums(self._file, self._totals, self._real, self._skip)
+        self._dataset.totals += self._totals
 
     def _add_unit(self, row: Sequence[str]) -> None:
         variant = self._variant(row)
@@ -170,6 +191,7 @@ class _Rows:
 
     def _add_total(self, row: Sequence[str]) -> None:
         variant = self._variant(row)
+        self._one_metric.check_name(row)
         successes, trials = (count(row) for count in self._counts)
         if trials is None and not successes:
             raise _SkipError("with no numbers")
@@ -189,15 +211,16 @@ class _Rows:
         if successes > trials:
             raise UnclearError(f"it has {successes:,} successes in only {trials:,} trials")
         time = self._time(row) if self._time else None
-        if len(self._totals) == MAX_TOTALS:
-            raise TooLargeError(f"{self._file} has more than {MAX_TOTALS:,} rows of totals")
+        if len(self._dataset.totals) + len(self._totals) == MAX_TOTALS:
+            raise TooLargeError(f"An import holds at most {MAX_TOTALS:,} rows of totals")
         labels = sum(map(sums.is_label, row))
-        metric = "" if self._metric_place is None else fold(row[self._metric_place])
+        place, segment = (self._file, self._number), self._segment(row) if self._segment else ""
         self._totals.append(
-            sums.Total(self._number, fold(variant.name), time, successes, trials, labels, metric)
+            sums.Total(
+                *place, variant.name, fold(variant.name), time, successes, trials, labels, segment
+            )
         )
         variant.rows += 1
-        self._dataset.rows.add(("", variant.name, time, (successes, trials - successes)))
 
     def _column(
         self, name: str, option: str, read: Callable[[str], T]
@@ -279,9 +302,19 @@ class _Rows:
         raise UnclearError(message, option or "skip_row") from None
 
     def _all_times(self) -> Iterator[str]:
+        place = self._table.place_of(self._reading.time or "")
+        return (row[place] for _, row in self._read_again() if len(row) > place)
+
+    def _read_again(self) -> Iterator[Numbered]:
         with open_table(self._table.source, self._reading, self._reading.columns) as table:
-            place = table.place_of(self._reading.time or "")
-            yield from (row[place] for _, row in table.rows if len(row) > place)
+            yield from table.rows
+
+
+def _filled(text: str) -> str:
+    """A blank may be a merged cell, and so stand for the value above it."""
+    if not (value := fold(text)):
+        raise UnclearError("is blank. Fill in each row's value")
+    return value
 
 
 def _rows_left_out(given: Sequence[str], file: str) -> set[int]:

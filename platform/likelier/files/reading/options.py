@@ -1,20 +1,17 @@
 """What a person can say about an import. Each field is an option of `likelier import`."""
 
-from collections.abc import Mapping
 from hashlib import sha256
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
-from likelier import validation
 from likelier.errors import LikelierError
 from likelier.experiments.model import Weight
 from likelier.files.reading.sources import Source
 from likelier.stats.inputs import Goal
 from likelier.validation import UrlKey
 
-T = TypeVar("T")
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -42,6 +39,8 @@ class Reading(Layout, frozen=True, kw_only=True):
     successes: str | None = None
     trials: str | None = None
     cumulative: bool | None = None
+    segment: str | None = None
+    where: dict[str, str] = {}
     date_order: DateOrder | None = None
     timezone: str = "UTC"
     decimal: Literal[".", ","] | None = None
@@ -61,6 +60,7 @@ class Reading(Layout, frozen=True, kw_only=True):
     @property
     def columns(self) -> list[str]:
         named = self.variant, self.unit, self.time, *self.measured, self.trials
+        named += self.segment, *self.where
         return [name for name in named if name]
 
 
@@ -82,12 +82,6 @@ class UnclearError(LikelierError):
         self.option = option
 
 
-def convert(fields: Mapping[str, Any], kind: type[T]) -> T:
-    """From what a person typed."""
-    with validation.reading_json():
-        return msgspec.convert(fields, kind, strict=False)
-
-
 def check(options: Reading) -> None:
     totals = options.successes, options.trials
     if (options.outcome and any(totals)) or not (options.outcome or all(totals)):
@@ -97,5 +91,7 @@ def check(options: Reading) -> None:
         )
     if options.unit and not options.outcome:
         raise UnclearError("Totals name no units: leave out --unit, or give --outcome", "unit")
+    if options.segment and options.outcome:
+        raise UnclearError("--segment is for rows of totals: leave it out", "segment")
     if options.cumulative and (options.outcome or not options.time):
         raise UnclearError("--cumulative needs --successes, --trials and --time", "cumulative")

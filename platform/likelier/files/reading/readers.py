@@ -28,6 +28,7 @@ MAX_JSON_ARRAY = 2**26  # and so is JSON that is not one record on each line
 
 # The likeliest first. Among more, a few accented letters are too little to choose by.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_FEW_ROWS = 50_000
 _NOT_ASCII = bytes(range(128, 256))
 _SNIFF = (
     "SELECT Delimiter FROM sniff_csv(?, null_padding = true,"
@@ -220,7 +221,9 @@ def _parquet(
     described = duck.execute("DESCRIBE FROM read_parquet(?)", [str(path)]).fetchall()
     names = [name for name, *_ in described]
     yield names
-    used = set(map(loose, wanted))
+    # Totals are few, and their other columns can show that rows must not be added up.
+    [(length,)] = duck.execute("SELECT count(*) FROM read_parquet(?)", [str(path)]).fetchall()
+    used = set(map(loose, wanted)) if length > _FEW_ROWS else set()
     cells = ", ".join(
         f"coalesce(#{place}::VARCHAR, '')" if not used or loose(name) in used else "''"
         for place, name in enumerate(names, 1)

@@ -3,12 +3,16 @@
 from typing import Any
 
 from likelier.errors import InvalidError, LikelierError
-from likelier.files.reading.options import Layout, Options, UnclearError, convert
+from likelier.files.reading.options import Layout, Options, UnclearError
 from likelier.files.upload.uploads import Form
+from likelier.validation import convert
 
 _LISTS = "yes", "skip_variant", "skip_row"  # one value on each line
-_PAIRS = "weight", "rename"  # NAME=VALUE on each line
-_OF_OTHER_SHAPE = {"units": ("successes", "trials", "cumulative"), "totals": ("outcome", "unit")}
+_PAIRS = "weight", "rename", "where"  # NAME=VALUE on each line
+_OF_OTHER_SHAPE = {
+    "units": ("successes", "trials", "cumulative", "segment"),
+    "totals": ("outcome", "unit"),
+}
 
 
 def one(form: Form, name: str) -> str | None:
@@ -16,7 +20,7 @@ def one(form: Form, name: str) -> str | None:
 
 
 def layout(form: Form) -> Layout:
-    return convert(_fields(form, Layout), Layout)
+    return convert(_fields(form, Layout), Layout, typed=True)
 
 
 def options(form: Form) -> Options:
@@ -31,7 +35,7 @@ def options(form: Form) -> Options:
         fields[name] = {key.strip(): value.strip() for key, _, value in pairs}
     for name in _out_of_sight(form):
         fields.pop(name, None)
-    return convert(fields, Options)
+    return convert(fields, Options, typed=True)
 
 
 def refusal(error: LikelierError, form: Form) -> tuple[str, str]:

@@ -50,7 +50,7 @@ def read(typed: Typed, old: Definition) -> dict[str, Any]:
     return fields | given(
         threshold=typed.percent("threshold"),
         traffic=typed.percent("traffic"),
-        min_trials=typed.number("min_trials"),
+        min_trials=typed.number("min_trials", whole=True),
     )
 
 

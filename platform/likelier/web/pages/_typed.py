@@ -18,7 +18,8 @@ from likelier.errors import InvalidError, Problem
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][+-]?\d{1,2})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
+_POINTS_GROUP = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
+_EITHER = re.compile(r"[1-9]\d{0,2},\d{3}")
 _LIMIT = re.compile(r"\d[\d,.]*$")
 
 
@@ -58,8 +59,9 @@ class Typed:
         exact = self._form.get(name, "")
         return exact if exact in known else exact.strip()
 
-    def number(self, name: str) -> float | None:
-        if (number := self._decimal(name)) is None:
+    def number(self, name: str, *, whole: bool = False) -> float | None:
+        """In a `whole` number, 1,000 and 1.000 can only be thousands."""
+        if (number := self._decimal(name, whole)) is None:
             return None
         return int(number) if number == int(number) and abs(number) < 2**53 else float(number)
 
@@ -91,14 +93,16 @@ class Typed:
         self._rows |= {f"{table}[{place}]": row for place, row in enumerate(filled)}
         return filled
 
-    def _decimal(self, name: str) -> Decimal | None:
+    def _decimal(self, name: str, whole: bool = False) -> Decimal | None:
         if not (text := "".join(self.text(name).split())):
             return None
         text = text.removesuffix("%")
-        if _GROUPED.fullmatch(text):
-            text = text.replace(",", "")
-        elif _DECIMAL_COMMA.fullmatch(text):
-            text = text.replace(",", ".")
+        if not whole and _EITHER.fullmatch(text):
+            either = f"write {text.replace(',', '')} or {text.replace(',', '.')}"
+            raise _UnreadableError.at(name, f"can be read in two ways: {either}")
+        if whole and _POINTS_GROUP.fullmatch(text):
+            text = text.replace(".", "")
+        text = text.replace(",", "" if _GROUPED.fullmatch(text) else ".")
         if not _NUMBER.fullmatch(text):
             raise _UnreadableError.at(name, "must be a number, such as 5 or 2.5")
         return Decimal(text)
@@ -106,7 +110,9 @@ class Typed:
     def _reworded(self, problem: Problem) -> Problem:
         place, dot, rest = problem.field.partition(".")
         field, message = f"{self._rows.get(place, place)}{dot}{rest}", problem.message
-        if field in self._percentages:
+        if message.endswith(("not null", "not be empty")):
+            message = "is required"
+        elif field in self._percentages:
             message = _LIMIT.sub(
                 lambda n: f"{Decimal(n[0].replace(',', '')).scaleb(2):,f}%", message
             )

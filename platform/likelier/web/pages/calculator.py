@@ -78,7 +78,7 @@ def _plan(typed: Typed) -> Plan | None:
     with keeping_input(), typed:
         fields = _rule(typed) | given(
             rate=typed.percent("rate"),
-            daily_units=typed.number("daily_units"),
+            daily_units=typed.number("daily_units", whole=True),
             variants=typed.number("variants"),
             weights=typed.text("weights"),
             min_days=typed.number("min_days"),
@@ -92,11 +92,12 @@ def _rule(typed: Typed) -> dict[str, Any]:
     return given(
         min_lift=typed.percent("min_lift"),
         threshold=typed.percent("threshold"),
-        min_trials=typed.number("min_trials"),
+        min_trials=typed.number("min_trials", whole=True),
         goal=typed.text("goal"),
     )
 
 
 def _tally(typed: Typed, row: str, place: int) -> dict[str, Any]:
-    numbers = {name: typed.number(f"{row}.{name}") for name in ("successes", "trials", "weight")}
+    numbers = {name: typed.number(f"{row}.{name}", whole=True) for name in ("successes", "trials")}
+    numbers["weight"] = typed.number(f"{row}.weight")
     return given(key=typed.text(f"{row}.key") or ascii_uppercase[place % 26], **numbers)

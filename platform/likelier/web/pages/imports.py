@@ -115,7 +115,7 @@ def _work(found: Upload, task: Task, form: Form) -> Response:
 
 
 def _still_apply(found: Upload) -> Form:
-    columns = "shape", "variant", "unit", "time", "outcome", "successes", "trials"
+    columns = "shape", "variant", "unit", "time", "outcome", "successes", "trials", "segment"
     return {
         name: values for name, values in found.form.items() if name not in columns and any(values)
     }

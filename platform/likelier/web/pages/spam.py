@@ -69,8 +69,7 @@ def train() -> Response:
         fields = {
             name: text for name in ("metric", "smoothing") if (text := request.form.get(name))
         }
-        with validation.reading_json():
-            given = msgspec.convert(fields, training.Training, strict=False)
+        given = validation.convert(fields, training.Training, typed=True)
         with NamedTemporaryFile(prefix="likelier-") as copy:
             file.save(copy.name)
             examples = read_examples(file.filename or "The file", Path(copy.name))
