@@ -1,4 +1,4 @@
-"""A look and every page, with 10 million events against 100,000; and verify, for each event."""
+"""A look and every page, with 10 million events against 100,000; verify; and one busy unit."""
 
 import os
 import time
@@ -16,6 +16,7 @@ from likelier.counting.verify import verify
 from likelier.settings import Settings
 from likelier.store import Database
 from likelier.web.app import create_app
+from tests.support.api import conversion, definition, exposure
 
 SMALL, LARGE = 100_000, int(os.environ.get("BENCH_EVENTS", "10000000"))
 PAGES = ("/", "/experiments/load", "/tracking", "/reports", "/history", "/spam")
@@ -35,6 +36,7 @@ def rows() -> Iterator[Row]:
             worst = max(pages, key=lambda path: pages[path][1] / pages[path][0])
             yield _row(f"{backend}: the page that slows most ({worst}) {sizes}", *pages[worst])
         yield _verify(backend)
+        yield _one_unit(backend)
 
 
 def _client(database: Database) -> FlaskClient:
@@ -55,6 +57,19 @@ def _pair(clients: list[FlaskClient], request: Callable) -> tuple[float, ...]:
 def _row(work: str, small: float, large: float) -> Row:
     against = f"at {SMALL:,}: {small * 1000:.1f} ms"
     return Row(work, f"{large * 1000:.1f} ms", against, large / small, at_most=1.5)
+
+
+def _one_unit(backend: str) -> Row:
+    with empty_databases(backend, 2) as urls, ExitStack() as stack:
+        clients = [_client(stack.enter_context(closing(Database.open(url)))) for url in urls]
+        send = partial(FlaskClient.post, path="/api/v1/events")
+        for client, history in zip(clients, (1000, SMALL), strict=True):
+            client.post("/api/v1/experiments", json=definition())
+            send(client, json=exposure("u", "A"))
+            send(client, json=[conversion("u")] * history)
+        few, many = _pair(clients, partial(send, json=conversion("u")))
+    work = f"{backend}: one more conversion of a unit that has {SMALL:,}"
+    return Row(work, f"{many * 1000:.1f} ms", f"1,000: {few * 1000:.1f} ms", many / few, None, 1.5)
 
 
 def _verify(backend: str) -> Row:

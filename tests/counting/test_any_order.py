@@ -1,15 +1,19 @@
 """Random events, in random orders and batches, against a plain recount."""
 
 import itertools
+import os
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from likelier.counting import facts
 from likelier.counting.verify import verify
 from tests.counting.plain import recount
 from tests.support.api import alias, conversion, exposure, rates, totals
+
+EXAMPLES = int(os.environ.get("EXAMPLES", "50"))
 
 hours = st.integers(0, 12)
 units = st.sampled_from("uvwxy")
@@ -73,10 +77,11 @@ def counted(results):
     return {key: number for key, number in found.items() if number}
 
 
-def test_unit_events_count_as_a_plain_recount_does(api, database):
-    @settings(max_examples=50)
-    @given(batches_of(unit_events), st.integers(6, 12))
-    def check(batches, new_end):
+def test_unit_events_count_as_a_plain_recount_does(api, database, monkeypatch):
+    @settings(max_examples=EXAMPLES)
+    @given(batches_of(unit_events), st.integers(6, 12), st.sampled_from([1, 2, facts.CROWD]))
+    def check(batches, new_end, crowd):
+        monkeypatch.setattr(facts, "CROWD", crowd)  # so that few conversions are set aside too
         prefix = f"{next(examples)}-"
         both = [{"key": "buy"}, {"key": "click", "window_hours": 3}]
         api.create(f"{prefix}first", metrics=both, starts_at=at(2), ends_at=at(10))
@@ -94,6 +99,27 @@ def test_unit_events_count_as_a_plain_recount_does(api, database):
 
     check()
     assert list(verify(database)) == []
+
+
+def test_units_with_very_many_conversions_count_as_a_plain_recount_does(api, monkeypatch):
+    monkeypatch.setattr(facts, "CROWD", 2)
+    few = st.sampled_from("uuuvw")
+    converted = st.builds(conversion, few, st.sampled_from(["buy", "click"]), time=hours)
+    others = st.builds(exposure, few, st.just("A"), st.just("first"), time=hours)
+    others |= st.builds(alias, few, units, time=hours)
+    often = st.integers(0, 4).flatmap(lambda n: converted if n else others)
+
+    @settings(max_examples=EXAMPLES // 4)
+    @given(st.lists(st.lists(often, min_size=1, max_size=3), min_size=12, max_size=16))
+    def check(batches):
+        prefix = f"{next(examples)}-"
+        both = [{"key": "buy"}, {"key": "click", "window_hours": 3}]
+        api.create(f"{prefix}first", metrics=both, starts_at=at(2), ends_at=at(10))
+        events = deliver(api, [(batch, False, False) for batch in batches], prefix)
+        windows = {"buy": None, "click": 3}
+        assert counted(api.look(f"{prefix}first")) == recount(events, "first", windows, 2, 10)
+
+    check()
 
 
 def test_the_latest_totals_stand(api, database):

@@ -6,6 +6,7 @@ import time
 import pytest
 from sqlalchemy import func, select
 
+from likelier.counting import facts
 from likelier.store.tables.counts import beta_states, unit_facts
 from likelier.store.tables.log import events
 from tests.support.api import alias, conversion, counts, exposure, rates, totals
@@ -162,3 +163,28 @@ def test_voiding_claims_on_a_shared_id_links_it_to_the_one_left(api):
         assert rates(api.look())["B"] == (0, 1)
         api.void(claim)
     assert rates(api.look())["B"] == (1, 1)
+
+
+def test_a_unit_with_a_long_history_is_not_read_whole_for_each_conversion(api, monkeypatch):
+    api.create()
+    api.send(*[conversion("u", time=at("08:00"))] * 1000)
+    api.send(exposure("u", "A", time=at("09:00")))
+    api.send(conversion("u", time=at("10:00")))
+    load, read = facts.load, []
+
+    def noting(*arguments):
+        found = load(*arguments)
+        read.extend(found.get("u", ()))
+        return found
+
+    monkeypatch.setattr(facts, "load", noting)
+    api.send(conversion("u", time=at("11:00")), exposure("u", "A", time=at("11:00")))
+    assert len(read) == facts.CROWD + 2
+    look = api.look()
+    assert (rates(look)["A"], look["excluded"]["before_exposure"]) == ((1, 1), 1000)
+
+
+@pytest.mark.only("sqlite")
+def test_a_missing_id_makes_no_one_person_of_many(api):
+    refused = api.http.post("/api/v1/events", json=alias("anon", "undefined"))
+    assert "missing id" in refused.json()["detail"]

@@ -25,6 +25,12 @@ def test_tracks_are_exposures_and_conversions_that_keep_their_properties(api, da
     assert (purchase["value"], purchase["attributes"]) == (19.5, properties)
 
 
+@sqlite_only
+def test_a_user_id_that_stands_for_none_leaves_the_anonymous_one(api):
+    deliver(api, *(viewed("undefined", "AB"[n % 2], anonymousId=f"a{n}") for n in range(4)))
+    assert rates(api.look()) == {"A": (0, 2), "B": (0, 2)}
+
+
 def test_a_bad_message_costs_only_itself_and_shows_with_its_reason(api, database):
     bad = {
         "experiment": viewed("u2", "B", properties={"experiment_id": "typo", "variation_id": "B"}),

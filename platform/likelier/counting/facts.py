@@ -16,6 +16,11 @@ from likelier.store.tables.counts import unit_facts
 # An alias event is filed under both of its ids. HELD is a conversion judged to be junk.
 EXPOSED, CLAIMED_BY, CLAIMS, CONVERTED, HELD = range(5)
 
+# A unit's conversions on one metric past this many are set aside as repeats, so that a client
+# which sends them all under one id cannot make each cost more than the last. Having
+# this many is the sign that there may be more, so raising it needs a migration.
+CROWD = 100
+
 
 class Fact(msgspec.Struct, array_like=True, gc=False):
     """A row of the `unit_facts` table."""
@@ -74,15 +79,20 @@ def mark_repeats(new: Iterable[Fact], known: FactsByUnit, scopes: Mapping[int, S
     """Marks each new fact that an earlier one makes redundant.
 
     Only an exposure from `starts_at` on makes others redundant, and once there is one,
-    `starts_at` is fixed. A conversion is never redundant: an exposure that arrives late can fall
-    between any two. An id with two claimants links to none, so a third changes nothing.
+    `starts_at` is fixed. An id with two claimants links to none, so a third changes nothing.
+    A conversion is only set aside: an exposure that arrives late can fall between any two.
     """
     earliest: dict[tuple[str, int, Any, str], int] = {}
     claimants: dict[str, int] = {}
+    conversions: dict[tuple[str, str], int] = {}
     standing = [fact for facts in known.values() for fact in facts if not fact.repeat]
     for facts, are_new in ((standing, False), (sorted(new, key=attrgetter("time")), True)):
         for fact in facts:
             if fact.kind >= CONVERTED:
+                conversions[fact.unit, fact.name] = seen = (
+                    conversions.get((fact.unit, fact.name), 0) + 1
+                )
+                fact.repeat = are_new and seen > CROWD
                 continue
             same = fact.unit, fact.kind, fact.experiment_id, fact.name
             is_link = fact.kind != EXPOSED

@@ -10,7 +10,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from likelier.counting import facts, identity, totals
+from likelier.counting import crowds, facts, identity, totals
 from likelier.counting.event import Event
 from likelier.counting.facts import EXPOSED, Fact, FactsByUnit
 from likelier.counting.tally import Tally
@@ -82,7 +82,7 @@ def _fold_units(
     for fact in new:
         after.setdefault(fact.unit, []).append(fact)
 
-    people_before, people_after = list(before.values()), list(after.values())
+    people_before, people_after = [before.get(unit) or [] for unit in after], list(after.values())
     if identity.has_links(people_before + people_after):
         people = {identity.owner(unit, known) for unit in touched for known in (before, after)}
         if not database.try_lock_units(connection, people - touched):
@@ -91,6 +91,10 @@ def _fold_units(
         people_before = identity.by_person(people, before | others)
         people_after = identity.by_person(people, after | others)
 
+    if not gone:  # or all their facts are loaded already
+        crowds.complete(
+            connection, catalog.scopes, zip(people_before, people_after, strict=True), new
+        )
     change = outcomes(people_after, catalog.scopes)
     change.subtract(outcomes(people_before, catalog.scopes))
     tally.add_outcomes(change)

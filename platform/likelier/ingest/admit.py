@@ -14,7 +14,7 @@ from likelier.counting.tally import KINDS
 from likelier.errors import Problem
 from likelier.experiments.catalog import Catalog
 from likelier.experiments.model import Experiment
-from likelier.ingest.wire import Alias, Conversion, Counts, Exposure, Sent, Submission
+from likelier.ingest.wire import NO_ID, Alias, Conversion, Counts, Exposure, Sent, Submission
 from likelier.store.bulk import among
 from likelier.store.tables.counts import progress
 from likelier.store.tables.log import event_ids
@@ -164,6 +164,8 @@ def _resolve(sent: Sent, position: int, time: int, catalog: Catalog) -> Event:
         return event
     if isinstance(sent, Alias):
         unit, alias = _text(sent.unit, "unit"), _text(sent.alias, "alias")
+        if unit in NO_ID:
+            raise _RefusedError("unit", f"is {unit!r}, which stands for a missing id")
         event = Event(0, position, "alias", time, unit=unit, alias=alias)
     else:
         experiment = _experiment(sent.experiment, catalog)

@@ -12,6 +12,8 @@ from likelier.junk.crawlers import is_crawler
 from likelier.validation import Name, Prose, Time
 
 MAX_COUNT = 10**10
+# What code writes for a missing id. A link to one would make one person of all who lack an id.
+NO_ID = frozenset(("undefined", "null", "None", "nil", "NaN", "[object Object]"))
 
 Label = Name | int  # an integer is read as its decimal text
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]

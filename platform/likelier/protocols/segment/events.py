@@ -9,7 +9,7 @@ import msgspec
 
 from likelier import clock
 from likelier.errors import InvalidError, Problem
-from likelier.ingest.wire import Alias, Conversion, Exposure, Label, Sent, Submission
+from likelier.ingest.wire import NO_ID, Alias, Conversion, Exposure, Label, Sent, Submission
 from likelier.protocols.segment.messages import Context, Delivery, Id, Message
 from likelier.validation import explain
 
@@ -34,6 +34,8 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
     for index, message in enumerate(delivery.messages):
         if message is None:
             continue
+        if message.user_id in NO_ID:
+            message.user_id = None
         try:
             if event := _event(message, user_agent):
                 event.id = _given(message.message_id)

@@ -21,8 +21,8 @@ unit_facts = Table(
     "unit_facts",
     metadata,
     Column("unit", Key, primary_key=True),
-    # An exposure or link that an earlier one makes redundant. Counting skips these, so a unit
-    # seen a thousand times costs no more than one seen once.
+    # An exposure or link that an earlier one makes redundant, or a conversion of a unit that has
+    # very many. Counting skips these where it can, so a long history costs it no more.
     Column("repeat", Boolean, primary_key=True),
     Column("batch_id", BigInteger, primary_key=True),
     Column("position", Integer, primary_key=True),
