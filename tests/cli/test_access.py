@@ -37,6 +37,13 @@ def test_people_are_invited_changed_and_removed(cli, app):
     assert "bob" not in cli("people", "list").stdout
 
 
+def test_an_invitation_is_listed_and_withdrawn(cli, app):
+    link = cli("people", "invite", "typo@example.com", "--role", "admin").stdout.strip()
+    assert "typo@example.com  admin  invited" in cli("people", "list").stdout
+    assert cli("people", "remove", "Typo@example.com").exit_code == 0
+    assert Tab(app).get(link.removeprefix("http://127.0.0.1:8000")).status_code == 404
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -84,8 +84,9 @@ def invitations(database: Database) -> list[Link]:
         return [Link(*row) for row in connection.execute(query)]
 
 
-def withdraw_to(connection: Connection, email: str) -> None:
-    connection.execute(delete(links).where(links.c.email == email))
+def withdraw_to(connection: Connection, email: str) -> bool:
+    """Whether there was one."""
+    return bool(connection.execute(delete(links).where(links.c.email == email)).rowcount)
 
 
 def withdraw_from(connection: Connection, issuer: str) -> None:

@@ -97,10 +97,12 @@ def change_role(database: Database, email: str, role: str) -> None:
 
 
 def remove_person(database: Database, email: str) -> None:
+    """Whether they have joined, or are only invited."""
+    email = clean_email(email)
     with database.write() as connection:
-        email = _existing(connection, email)
+        if not links.withdraw_to(connection, email):
+            _existing(connection, email)
         _step_down(connection, email)
-        links.withdraw_to(connection, email)
         connection.execute(delete(people).where(people.c.email == email))
 
 

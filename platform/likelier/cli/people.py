@@ -13,13 +13,17 @@ def command() -> None:
 
 @command.command("list")
 def list_() -> None:
-    """List everyone, with their role."""
+    """List everyone who has joined or is invited, with their role."""
+    from likelier.access.links import invitations
     from likelier.access.people import list_people
     from likelier.cli._database import open_database
     from likelier.cli._output import show_table
 
-    everyone = list_people(open_database(create=False))
-    rows = ([each.email, each.role, f"{each.created_at:%Y-%m-%d}"] for each in everyone)
+    database = open_database(create=False)
+    rows = [
+        [each.email, each.role, f"{each.created_at:%Y-%m-%d}"] for each in list_people(database)
+    ]
+    rows += ([each.email, each.role, "invited"] for each in invitations(database))
     show_table(["email", "role", "joined (UTC)"], rows)
 
 
@@ -60,7 +64,7 @@ def change_role(email: str, role: str) -> None:
 @command.command()
 @click.argument("email")
 def remove(email: str) -> None:
-    """Remove someone, and sign them out."""
+    """Remove someone and sign them out, or withdraw their invitation."""
     from likelier.access.people import remove_person
     from likelier.cli._database import open_database
 
