@@ -37,5 +37,5 @@ def test_ranges_and_bands_are_those_of_the_prior(api, database):
 def test_any_history_can_be_shown(api, counts):
     finish(api, [counts] * 10)
     assert "old-9" in api.http.get("/history").text
-    assert "on this page" in api.http.get("/history?page=2").text
+    assert api.http.get("/history?page=2").headers["Location"] == "/history?page=1"
     assert api.get("history")["finished"] == 10
