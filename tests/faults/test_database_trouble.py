@@ -2,6 +2,7 @@
 
 import resource
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import httpx
@@ -12,7 +13,7 @@ from likelier.errors import UnavailableError
 from likelier.store import Database
 from tests.faults.traffic import Traffic
 from tests.support.postgres import Postgres
-from tests.support.processes import Server
+from tests.support.processes import Server, wait_for
 
 
 @pytest.mark.usefixtures("postgres")
@@ -29,6 +30,8 @@ def test_postgresql_crashes_and_comes_back():
                 postgres.start()
                 traffic.flows()
             traffic.assert_all_counted_once()
+            said = [line.partition(" WARNING ")[2] for line in server.output.splitlines()]
+            assert max(Counter(filter(None, said)).values()) < 10  # not once for each refusal
 
 
 @pytest.mark.only("sqlite")
@@ -53,8 +56,10 @@ def test_the_disk_fills_up(server, admin_key, database):
     with Traffic(server, admin_key) as traffic:
         limit(database.dialect.path.with_suffix(".db-wal").stat().st_size + 100_000)
         traffic.is_refused()
+        wait_for(lambda: httpx.get(f"{server.url}/healthz").json()["database"] is False)
         limit(resource.RLIM_INFINITY)
         traffic.flows()
+        assert httpx.get(f"{server.url}/healthz").json()["database"] is True
     traffic.assert_all_counted_once()
 
 
@@ -64,11 +69,15 @@ def test_a_read_only_postgresql_is_unavailable(database):
         with database.write() as connection:
             connection.exec_driver_sql("DELETE FROM leases")
 
-    with database.connect() as connection:
-        connection.exec_driver_sql("SET default_transaction_read_only = on")
-    with pytest.raises(UnavailableError, match="read-only"):
-        write()
-    write()  # on a new connection
+    with database.read() as busy:
+        with database.connect() as connection:
+            connection.exec_driver_sql("SET default_transaction_read_only = on")
+        with pytest.raises(UnavailableError, match="read-only"):
+            write()
+        write()  # on a new connection
+        in_use = busy.connection.driver_connection
+    database.close()
+    assert in_use.closed  # it was still the pool's, and did not leak
 
 
 @pytest.mark.only("sqlite")

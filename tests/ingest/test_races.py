@@ -104,3 +104,18 @@ def test_a_request_that_gives_up_waiting_is_never_stored(api, database, monkeypa
     monkeypatch.undo()
     api.send()
     assert rates(api.look()) == {"A": (1, 1), "B": (0, 0)}
+
+
+@pytest.mark.only("sqlite")
+def test_a_request_whose_commit_hangs_is_answered_and_its_retry_counts_once(
+    api, database, monkeypatch
+):
+    api.create()
+    for limit in ("MAX_WAIT", "MAX_COMMIT"):
+        monkeypatch.setattr(intake, limit, 0.2)
+    event = counts("A", 1, 1, id="once")
+    with database.write():
+        assert api.http.post("/api/v1/events", json=event).status_code == 503
+    monkeypatch.undo()
+    api.send(event)
+    assert rates(api.look())["A"] == (1, 1)

@@ -108,3 +108,26 @@ def test_a_command_that_reads_makes_no_database_in_the_wrong_folder(cli, command
     refused = cli(*command.split(), env={"LIKELIER_DATABASE_URL": f"sqlite:///{elsewhere}"})
     assert "There is no database" in refused.stderr
     assert not elsewhere.exists()
+
+
+@pytest.mark.only("sqlite")
+def test_a_damaged_file_is_named_and_never_backed_up(used, cli, database, tmp_path):
+    with database.connect() as connection:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        root = "SELECT rootpage FROM sqlite_master WHERE name = 'events'"
+        page = connection.exec_driver_sql(root).scalar()
+    database.close()
+    with database.dialect.path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(bytes(4096))
+    for command in (["verify"], ["backup", tmp_path / "backup.db"]):
+        refused = cli(*command)
+        assert refused.exit_code == 1
+        assert "damaged" in refused.stderr
+    assert not (tmp_path / "backup.db").exists()
+
+
+def test_a_postgresql_database_that_cannot_hold_every_name_is_refused(postgres):
+    name = postgres.create_database("template0 ENCODING 'LATIN1' LOCALE 'C'")
+    with pytest.raises(LikelierError, match="is in LATIN1"):
+        Database.open(postgres.url(name))

@@ -17,6 +17,7 @@ from likelier.ingest.wire import Receipt, Submission
 from likelier.store import Database
 
 MAX_WAIT = 10  # seconds in the queue, after which a request is turned away unstored
+MAX_COMMIT = 20  # further seconds for its commit, after which it is told so and may yet be stored
 MAX_HELD = 400_000  # events in memory, past which a request is turned away at once
 _GROUP_EVENTS = 10_000  # a group closes once it has this many
 _NAP, _MOST_PATIENCE = 0.0002, 0.005  # seconds
@@ -41,8 +42,9 @@ class _Waiting:
         self._unanswered.release()
 
     def wait(self) -> Receipt:
-        if not (self._unanswered.acquire(timeout=MAX_WAIT) or self.take()):
-            self._unanswered.acquire()
+        settled = self._unanswered.acquire(timeout=MAX_WAIT) or self.take()
+        if not (settled or self._unanswered.acquire(timeout=MAX_COMMIT)):
+            raise UnavailableError("The database has not answered")
         if isinstance(self._answer, Receipt):
             return self._answer
         try:

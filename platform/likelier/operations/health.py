@@ -9,6 +9,7 @@ from likelier.store import Database
 from likelier.store.tables.leases import leases
 
 _SLACK = 30  # seconds: enough for another host to take over from a dead one
+_DOUBT = 10  # seconds that a failed write counts against the database, unless another succeeds
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -20,8 +21,9 @@ def health(database: Database, look_every: float) -> Health:
     now = clock.now_micros()
     on_time = leases.c.started_at > now - int((look_every + _SLACK) * clock.SECOND)
     looking = select(on_time | (leases.c.held_until > now)).where(leases.c.job == "looks")
+    writable = database.write_failed_at < now - _DOUBT * clock.SECOND
     try:
         with database.read() as connection:
-            return Health(database=True, scheduler=bool(connection.scalar(looking)))
+            return Health(database=writable, scheduler=bool(connection.scalar(looking)))
     except UnavailableError:
         return Health(database=False, scheduler=False)

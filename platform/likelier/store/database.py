@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, Engine, exc, make_url
 
+from likelier import clock
 from likelier.errors import LikelierError, UnavailableError
 from likelier.store.dialect import Dialect
 from likelier.store.postgres import Postgres
 from likelier.store.sqlite import Sqlite
 
 _EXAMPLES = "sqlite:///likelier.db or postgresql://user:password@host/database"
-_READ_ONLY = "25006"  # PostgreSQL after a failover, or a managed one whose disk is full
 
 
 class Database:
@@ -20,6 +20,7 @@ class Database:
             parsed = make_url(url)
         except (exc.ArgumentError, ValueError):
             raise LikelierError(f"The database URL must look like {_EXAMPLES}") from None
+        self.write_failed_at = 0  # if this process's latest write did
         self.dialect: Dialect
         match parsed.get_backend_name():
             case "sqlite":
@@ -49,10 +50,15 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk once the block ends. Keep it short, and never nest it."""
-        with self.dialect.turn_to_write(), self.connect(self.dialect.writer) as connection:
-            connection.exec_driver_sql(self.dialect.begin_write)
-            yield connection
-            connection.commit()
+        try:
+            with self.dialect.turn_to_write(), self.connect(self.dialect.writer) as connection:
+                connection.exec_driver_sql(self.dialect.begin_write)
+                yield connection
+                connection.commit()
+        except UnavailableError:
+            self.write_failed_at = clock.now_micros()
+            raise
+        self.write_failed_at = 0
 
     @contextmanager
     def write_alone(self) -> Iterator[Connection]:
@@ -69,12 +75,13 @@ class Database:
         except exc.TimeoutError as error:
             raise UnavailableError("The database is busy") from error
         except exc.DBAPIError as error:
-            demoted = getattr(error.orig, "sqlstate", None) == _READ_ONLY
-            if demoted:
-                self.close()  # new connections may reach the new primary
-            elif not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
-                raise
             cause = str(error.orig).partition("\n")[0]
+            if self.dialect.is_damage(error.orig):
+                raise UnavailableError(
+                    f"{self.dialect.location} is damaged: {cause}. Restore a backup."
+                ) from error
+            if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
+                raise
             raise UnavailableError(f"The database is unavailable: {cause}") from error
 
     def lock_units(self, connection: Connection, units: Collection[str]) -> None:

@@ -27,13 +27,16 @@ class Dialect(Protocol):
     begin_write: str
 
     def prepare(self, connection: Connection) -> None:
-        """Settings that are kept in the database itself."""
+        """Sets, or checks, the settings that are kept in the database itself."""
 
     def turn_to_write(self, *, patient: bool = False) -> AbstractContextManager[None]:
         """Held around a whole write transaction. `patient` waits as long as it takes."""
 
     def migrating(self, connection: Connection) -> AbstractContextManager[None]:
         """Begins a transaction that no other migration runs beside."""
+
+    def is_damage(self, error: BaseException | None) -> bool:
+        """Whether the driver's error says that stored data cannot be read."""
 
     def back_up(self, target: Path) -> None: ...
 

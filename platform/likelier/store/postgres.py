@@ -9,11 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Column, Connection, create_engine, event, func, select
+from sqlalchemy import URL, Column, Connection, ExceptionContext, create_engine, event, func, select
 
 from likelier.errors import LikelierError
 from likelier.store.dialect import LOCK_WAIT
 
+_READ_ONLY = "25006"  # after a failover, or on a managed server whose disk is full
+_DAMAGED = ("XX001", "XX002")
 _LOCKS = 0x4C494B45  # "LIKE": keeps our advisory locks apart from other programs'
 _MIGRATION = -2
 _ALL_UNITS = -1
@@ -34,7 +36,7 @@ class Postgres:
     )
 
     def __init__(self, url: URL) -> None:
-        self.location = url.difference_update_query(["password"]).render_as_string()
+        self.location = url.difference_update_query(["password", "sslpassword"]).render_as_string()
         self.engine = self.writer = create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={
@@ -55,9 +57,15 @@ class Postgres:
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _prepare_unless_pooled)
+        event.listen(self.engine, "handle_error", _reconnect_if_read_only)
 
     def prepare(self, connection: Connection) -> None:
-        """There are none."""
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise LikelierError(
+                f"{self.location} is in {encoding}, which cannot hold every name. "
+                "Create the database with ENCODING 'UTF8'."
+            )
 
     def turn_to_write(self, *, patient: bool = False) -> AbstractContextManager[None]:
         return nullcontext()
@@ -69,6 +77,9 @@ class Postgres:
             f"SELECT pg_advisory_xact_lock({_LOCKS}, {_MIGRATION})"
         )
         yield
+
+    def is_damage(self, error: BaseException | None) -> bool:
+        return getattr(error, "sqlstate", None) in _DAMAGED
 
     def back_up(self, target: Path) -> None:
         raise LikelierError("This backs up SQLite. For PostgreSQL, use pg_dump.")
@@ -104,6 +115,12 @@ def _prepare_unless_pooled(connection: Any, _record: object) -> None:
     """
     if connection.execute("SELECT pg_backend_pid()").fetchone()[0] == connection.info.backend_pid:
         connection.prepare_threshold = 5
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    """New connections may reach the new primary."""
+    if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+        context.is_disconnect = True
 
 
 def _stripes(units: Collection[str]) -> str:

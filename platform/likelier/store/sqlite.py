@@ -111,6 +111,11 @@ class Sqlite:
         finally:
             connection.invalidate()
 
+    def is_damage(self, error: BaseException | None) -> bool:
+        return getattr(error, "sqlite_errorname", "").startswith(
+            ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+        )
+
     def back_up(self, target: Path) -> None:
         """Copies one snapshot, which keeps no writer waiting."""
         try:
@@ -119,8 +124,13 @@ class Sqlite:
                 closing(sqlite3.connect(target)) as copy,
             ):
                 source.backup(copy)
+                [(fault,)] = copy.execute("PRAGMA quick_check(1)")
         except sqlite3.Error as error:
-            raise LikelierError(f"The backup failed: {error}") from None
+            if not self.is_damage(error):
+                raise LikelierError(f"The backup failed: {error}") from None
+            fault = str(error)
+        if fault != "ok":
+            raise LikelierError(f"{self.path} is damaged, so no backup was made")
 
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         """SQLite goes on from the highest id by itself."""

@@ -1,7 +1,6 @@
 """The production server: granian workers, each with the application and a scheduler."""
 
 import gc
-import logging
 import multiprocessing
 import os
 import signal
@@ -19,6 +18,7 @@ from granian.log import LogLevels
 
 from likelier.errors import LikelierError
 from likelier.settings import Settings
+from likelier.web import logs
 
 # A request holds a thread while it waits for its commit, so there must be enough to fill a group.
 THREADS = 48
@@ -75,7 +75,7 @@ def _worker(settings: Settings, workers: int, simulated: bool) -> Flask:
     from likelier.store import Database
     from likelier.web.app import create_app
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logs.start()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     database = Database(settings.database_url)
     app = create_app(database, settings, simulated=simulated)
