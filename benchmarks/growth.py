@@ -1,4 +1,4 @@
-"""A look and every page, with 10 million events against 100,000; verify; and one busy unit."""
+"""A look and every page, with 10 million events against 100,000; verify, export; a busy unit."""
 
 import os
 import time
@@ -13,6 +13,7 @@ from benchmarks.installations import BACKENDS, empty_databases, fill
 from benchmarks.table import Row
 from likelier.access.keys import create_key
 from likelier.counting.verify import verify
+from likelier.files.exports.export import export
 from likelier.settings import Settings
 from likelier.store import Database
 from likelier.web.app import create_app
@@ -35,7 +36,7 @@ def rows() -> Iterator[Row]:
             pages = {path: _pair(clients, partial(FlaskClient.get, path=path)) for path in PAGES}
             worst = max(pages, key=lambda path: pages[path][1] / pages[path][0])
             yield _row(f"{backend}: the page that slows most ({worst}) {sizes}", *pages[worst])
-        yield _verify(backend)
+        yield from _whole_log(backend)
         yield _one_unit(backend)
 
 
@@ -72,14 +73,18 @@ def _one_unit(backend: str) -> Row:
     return Row(work, f"{many * 1000:.1f} ms", f"1,000: {few * 1000:.1f} ms", many / few, None, 1.5)
 
 
-def _verify(backend: str) -> Row:
-    times = []
+def _whole_log(backend: str) -> Iterator[Row]:
+    times: dict[str, list[float]] = {"verify": [], "export": []}
     with empty_databases(backend, 2) as urls:
         for url, events in zip(urls, (SMALL, 10 * SMALL), strict=True):
             with closing(Database.open(url)) as database:
                 fill(database, int(events / 1.1))
                 start = time.perf_counter()
                 assert not list(verify(database))
-                times.append(time.perf_counter() - start)
-    work, against = f"{backend}: verify {10 * SMALL:,} events", f"{SMALL:,}: {times[0]:.1f} s"
-    return Row(work, f"{times[1]:.1f} s", against, times[1] / times[0], at_most=15)
+                verified = time.perf_counter()
+                assert sum(map(len, export(database, "load", "events.csv"))) > events
+                times["export"].append(time.perf_counter() - verified)
+                times["verify"].append(verified - start)
+    for name, (small, large) in times.items():
+        work, against = f"{backend}: {name} {10 * SMALL:,} events", f"{SMALL:,}: {small:.1f} s"
+        yield Row(work, f"{large:.1f} s", against, large / small, at_most=15)
