@@ -62,14 +62,14 @@ def explain(error: msgspec.ValidationError, index: int | None = None, kind: Any 
     return Problem(path, _in_plain_words(message)[:500].replace("`", ""), index)
 
 
-def _choices(kind: Any, name: str) -> Iterator[str]:
+def _choices(kind: Any, name: str) -> list[str]:
     """The values of the first field of this name, anywhere in the type."""
     for schema in msgspec.json.schema_components([kind])[1].values():
         field = schema.get("properties", {}).get(name, {})
-        for option in field.get("anyOf", [field]):
-            if "enum" in option:
-                yield from map(str, option["enum"])
-                return
+        options = field.get("anyOf", [field])
+        if values := [value for option in options for value in option.get("enum", ()) if value]:
+            return values
+    return []
 
 
 def _in_plain_words(message: str) -> str:

@@ -186,5 +186,5 @@ def test_a_unit_with_a_long_history_is_not_read_whole_for_each_conversion(api, m
 
 @pytest.mark.only("sqlite")
 def test_a_missing_id_makes_no_one_person_of_many(api):
-    refused = api.http.post("/api/v1/events", json=alias("anon", "undefined"))
-    assert "missing id" in refused.json()["detail"]
+    for link in (alias("anon", "undefined"), alias("null", "u")):
+        assert "missing id" in api.http.post("/api/v1/events", json=link).json()["detail"]

@@ -402,6 +402,25 @@ UNCLEAR_TOTALS = {
         {"A": (5, 55)},
         *("--time", "day", "--cumulative"),
     ),
+    "running totals with a segment for the whole": (
+        "variant,day,device,orders,visitors\n"
+        + "".join(
+            f"{v},2026-03-01,{row}\n"
+            for v in "AB"
+            for row in ("pc,1,10", "tv,3,30", "Wszystkie,4,40")
+        ),
+        "row 4",
+        ["--where", "device=wszystkie"],
+        {"A": (4, 40)},
+        *("--time", "day", "--cumulative", "--segment", "device"),
+    ),
+    "running totals with a paused variant": (
+        RUNNING + "".join(f"C,2026-03-0{day},5,50\n" for day in range(1, 7)),
+        "grow",
+        ["--cumulative"],
+        {"A": (60, 600), "C": (5, 50)},
+        *("--time", "day"),
+    ),
     "growing days": (RUNNING, "grow", ["--no-cumulative"], {"A": (210, 2100)}),
 }
 
@@ -438,9 +457,15 @@ def test_a_merged_cell_is_no_other_metric_and_is_never_filtered_out_unseen(impor
 
 
 def test_where_takes_one_experiments_units(importer):
-    both = "test,variant,won\nx,A,1\ny,A,1\nX,B,0\ny,C,1\n"
+    both = "test,variant,won\nx,A,1\ny,A,1\nX.,B,0\ny,C,1\n"
     options = "--outcome", "won", "--where", "test=x", DRY
     assert importer.counts(both, *options) == {"A": (1, 1), "B": (0, 1)}
+    assert "two values" in importer.refusal(both, *options, "--where", "test=y")
+
+
+def test_running_totals_by_segment_are_never_appended(importer):
+    options = *AS_TOTALS, "--time", "day", "--cumulative", "--segment", "device", "--append"
+    assert "--replace" in importer.refusal(RUNNING, *options)
 
 
 def test_days_with_one_fixed_sample_add_up(importer):

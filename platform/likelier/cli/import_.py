@@ -4,13 +4,6 @@ from typing import Any
 import click
 
 
-def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [each.rpartition("=") for each in given]
-    if not all(name and value for name, _, value in pairs):
-        raise click.BadParameter(f"write it as {option.metavar}")
-    return {name: value for name, _, value in pairs}
-
-
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option("--experiment", metavar="KEY", required=True, help="Created if need be.")
@@ -26,9 +19,7 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 @click.option("--successes", metavar="COL", help="For rows of totals, with --trials.")
 @click.option("--trials", metavar="COL", help="For rows of totals, with --successes.")
 @click.option("--control", metavar="NAME", help="Needed unless it is called control or A.")
-@click.option(
-    "--weight", metavar="NAME=W", multiple=True, callback=_pairs, help="The intended split."
-)
+@click.option("--weight", metavar="NAME=W", multiple=True, help="The intended split.")
 @click.option("--goal", type=click.Choice(["increase", "decrease"]), help="Of the first metric.")
 @click.option("--append", is_flag=True, help="Add to the experiment's data.")
 @click.option("--replace", is_flag=True, help="Take the place of its earlier imports.")
@@ -36,18 +27,14 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @click.option("--cumulative/--no-cumulative", default=None, help="Rows are running totals.")
 @click.option("--segment", metavar="COL", help="Of totals: its values, such as devices, add up.")
-@click.option(
-    "--where", metavar="COL=VALUE", multiple=True, callback=_pairs, help="Take only these rows."
-)
+@click.option("--where", metavar="COL=VALUE", multiple=True, help="Take only these rows.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 03/04/2026.")
 @click.option("--timezone", metavar="ZONE", default="UTC", help="Of times that name none (UTC).")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, for 1.234.")
 @click.option("--yes", metavar="VALUE", multiple=True, help="Means yes; other words mean no.")
 @click.option("--amounts", is_flag=True, help="An outcome above zero means yes.")
 @click.option("--blank", type=click.Choice(["no", "skip"]), help="What a blank outcome means.")
-@click.option(
-    "--rename", metavar="OLD=NEW", multiple=True, callback=_pairs, help="Rename a variant."
-)
+@click.option("--rename", metavar="OLD=NEW", multiple=True, help="Rename a variant.")
 @click.option("--skip-variant", metavar="NAME", multiple=True, help="Leave out its rows.")
 @click.option("--skip-row", metavar="[FILE:]N", multiple=True, help="Leave out this row.")
 @click.option("--skip-invalid", is_flag=True, help="Leave out rows that cannot be read.")
@@ -66,13 +53,14 @@ def command(
     from likelier.cli._database import actor, open_database
     from likelier.cli._importing import progress_bar, show_summary
     from likelier.files.imports.importing import import_files
-    from likelier.files.reading.options import Options
+    from likelier.files.reading.options import PAIRS, Options, pairs
     from likelier.files.reading.sources import unpack
     from likelier.validation import convert
 
     if append and replace:
         raise click.UsageError("Give --append or --replace, not both")
     given["mode"] = "append" if append else "replace" if replace else None
+    given |= {name: pairs(name, given[name]) for name in PAIRS}
     options = convert(given, Options, typed=True)
     distinct = len({path.name for path in files}) == len(files)
     sources = unpack(

@@ -69,7 +69,7 @@ def remove(email: str) -> None:
     from likelier.cli._database import open_database
 
     remove_person(open_database(create=False), email)
-    click.echo(f"{email} can no longer sign in.")
+    click.echo(f"{email} cannot sign in now.")
 
 
 def _print_link(purpose: str, token: str) -> None:

@@ -164,8 +164,9 @@ def _resolve(sent: Sent, position: int, time: int, catalog: Catalog) -> Event:
         return event
     if isinstance(sent, Alias):
         unit, alias = _text(sent.unit, "unit"), _text(sent.alias, "alias")
-        if unit in NO_ID:
-            raise _RefusedError("unit", f"is {unit!r}, which stands for a missing id")
+        for name, label in (("unit", unit), ("alias", alias)):
+            if label in NO_ID:
+                raise _RefusedError(name, f"is {label!r}, which stands for a missing id")
         event = Event(0, position, "alias", time, unit=unit, alias=alias)
     else:
         experiment = _experiment(sent.experiment, catalog)

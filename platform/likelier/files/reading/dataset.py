@@ -14,7 +14,7 @@ from likelier.errors import TooLargeError
 from likelier.experiments.model import MAX_VARIANTS
 from likelier.files.progress import EVERY, Progress
 from likelier.files.reading import cells, running, sums
-from likelier.files.reading.cells import fold, listed, shown
+from likelier.files.reading.cells import fold, listed, loose, shown
 from likelier.files.reading.metrics import OneMetric
 from likelier.files.reading.options import Reading, UnclearError
 from likelier.files.reading.sources import Source
@@ -144,12 +144,12 @@ class _Rows:
             for name, option in ((reading.successes, "successes"), (reading.trials, "trials"))
             if name
         ]
-        places = [table.place_of(name) for name in reading.columns]
+        places = [table.place_of(name) for name in reading.with_a_role]
         if twice := [place for place in places if places.count(place) > 1]:
             raise UnclearError(f"The column {shown(table.header[twice[0]])} is chosen twice")
         self._segment = reading.segment and self._column(reading.segment, "segment", _filled)
         self._wanted = [
-            (self._column(name, "where", _filled), fold(value))
+            (self._column(name, "where", _filled), loose(value))
             for name, value in reading.where.items()
         ]
         self._one_metric = OneMetric(table.header, places)
@@ -176,6 +176,8 @@ class _Rows:
         self._one_metric.check_trials(self._totals, self._read_again)
         if not self._reading.cumulative:
             sums.refuse_sums(self._file, self._totals, self._real, self._skip)
+        if self._time or self._segment:
+            sums.refuse_sum_of_segments(self._file, self._totals)
         self._dataset.totals += self._totals
 
     def _add_unit(self, row: Sequence[str]) -> None:
@@ -312,7 +314,7 @@ class _Rows:
 
 def _filled(text: str) -> str:
     """A blank may be a merged cell, and so stand for the value above it."""
-    if not (value := fold(text)):
+    if not (value := loose(text)):
         raise UnclearError("is blank. Fill in each row's value")
     return value
 

@@ -1,5 +1,6 @@
 """What a person can say about an import. Each field is an option of `likelier import`."""
 
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import Annotated, Literal
 
@@ -11,6 +12,8 @@ from likelier.experiments.model import Weight
 from likelier.files.reading.sources import Source
 from likelier.stats.inputs import Goal
 from likelier.validation import UrlKey
+
+PAIRS = "weight", "rename", "where"  # the options that take NAME=VALUE
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -58,10 +61,13 @@ class Reading(Layout, frozen=True, kw_only=True):
         return (self.successes,) if self.successes else self.outcome
 
     @property
-    def columns(self) -> list[str]:
-        named = self.variant, self.unit, self.time, *self.measured, self.trials
-        named += self.segment, *self.where
+    def with_a_role(self) -> list[str]:
+        named = self.variant, self.unit, self.time, *self.measured, self.trials, self.segment
         return [name for name in named if name]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.with_a_role, *self.where]
 
 
 class Options(Reading, frozen=True, kw_only=True):
@@ -82,7 +88,19 @@ class UnclearError(LikelierError):
         self.option = option
 
 
-def check(options: Reading) -> None:
+def pairs(option: str, given: Iterable[str]) -> dict[str, str]:
+    """From texts such as A=90."""
+    found: dict[str, str] = {}
+    for text in given:
+        name, _, value = map(str.strip, text.rpartition("="))
+        if not (name and value):
+            raise UnclearError(f"--{option} takes a name, = and a value, not {text!r}", option)
+        if found.setdefault(name, value) != value:
+            raise UnclearError(f"--{option} gives {name!r} two values, and takes one", option)
+    return found
+
+
+def check(options: Options) -> None:
     totals = options.successes, options.trials
     if (options.outcome and any(totals)) or not (options.outcome or all(totals)):
         raise UnclearError(
@@ -93,5 +111,11 @@ def check(options: Reading) -> None:
         raise UnclearError("Totals name no units: leave out --unit, or give --outcome", "unit")
     if options.segment and options.outcome:
         raise UnclearError("--segment is for rows of totals: leave it out", "segment")
+    if options.segment and options.cumulative and options.mode == "append":
+        raise UnclearError(
+            "Segments' running totals are added up within one import, so --append would lose "
+            "some. Give all the files, with --replace",
+            "mode",
+        )
     if options.cumulative and (options.outcome or not options.time):
         raise UnclearError("--cumulative needs --successes, --trials and --time", "cumulative")

@@ -22,14 +22,19 @@ def check(rows: Sequence[Total], earlier: Iterable[Row], trials_column: str) -> 
     `earlier` are the (variant, time, successes, failures) that these rows will be added to.
     """
     timed = rows[0].time is not None
-    series = _by_time(rows, earlier) if timed else _in_order(rows)
-    if not (series := [each for each in series if len(each) > 1]):
+    if timed:
+        own = [(row.variant, row.segment, row.time, row.successes, row.trials) for row in rows]
+        merged = [(variant, "", *numbers) for variant, _, *numbers in own]
+        merged += ((fold(variant), "", time, s, s + f) for variant, time, s, f in earlier)
+        readings = _by_time(merged), _by_time(own)
+    else:  # the newest row may come first
+        readings = _in_order(rows), _in_order(rows[::-1])
+    series = next(filter(_grow, readings), readings[0])
+    if (length := max(map(len, series))) < 2:
         return []
-    length = max(map(len, series))
-    # With no times, the newest row may come first.
-    grows = _grow(series) or (not timed and _grow([each[::-1] for each in series]))
+    grows = _grow(series)
     # Three rows with no times are more likely segments in the order of their size.
-    sure = length > 3 or (timed and (length > 2 or all(s[-1][1] > 1.5 * s[0][1] for s in series)))
+    sure = length > 3 or (timed and (length > 2 or _growth(series) > 1.5))
     if (grows and sure) or _SAYS_SO.search(loose(trials_column)):
         raise UnclearError(
             "The numbers look like running totals, which only grow from day to day. If they are, "
@@ -66,13 +71,11 @@ def over_segments(rows: Sequence[Total]) -> list[Total]:
     ]
 
 
-def _by_time(rows: Sequence[Total], earlier: Iterable[Row]) -> list[Series]:
-    points = [(row.variant, row.time, row.successes, row.trials) for row in rows]
-    points += ((fold(variant), time, s, s + f) for variant, time, s, f in earlier)
-    days: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
-    for variant, time, successes, trials in points:
-        so_far = days[variant].get(time or 0, (0, 0))
-        days[variant][time or 0] = so_far[0] + successes, so_far[1] + trials
+def _by_time(points: Iterable[Row]) -> list[Series]:
+    days: dict[tuple[str, str], dict[int, tuple[int, int]]] = defaultdict(dict)
+    for variant, segment, time, successes, trials in points:
+        so_far = days[variant, segment].get(time, (0, 0))
+        days[variant, segment][time] = so_far[0] + successes, so_far[1] + trials
     return [[each[time] for time in sorted(each)] for each in days.values()]
 
 
@@ -85,4 +88,9 @@ def _in_order(rows: Sequence[Total]) -> list[Series]:
 
 def _grow(series: Sequence[Series]) -> bool:
     rises = [a[0] <= b[0] and a[1] <= b[1] for each in series for a, b in pairwise(each) if a != b]
-    return all(each[-1][1] > each[0][1] for each in series) and sum(rises) >= _RISING * len(rises)
+    return _growth(series) > 1 and sum(rises) >= _RISING * len(rises)
+
+
+def _growth(series: Sequence[Series]) -> float:
+    """Of all trials together, since a variant that was paused stays as it is."""
+    return sum(each[-1][1] for each in series) / max(sum(each[0][1] for each in series), 1)

@@ -55,6 +55,20 @@ def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str], skip: s
                 )
 
 
+def refuse_sum_of_segments(file: str, rows: Sequence[Total]) -> None:
+    """Where each variant and time has a row for the whole, beside those for its parts."""
+    moments = defaultdict(list)
+    for row in rows:
+        moments[row.variant, row.time].append(row)
+    wholes = [_whole_among(group) for group in moments.values() if len(group) > 1]
+    if wholes and all(wholes):
+        raise UnclearError(
+            f"{file}, row {wholes[0][0].row} is the total of that variant's other rows, and would "
+            "count their trials twice. Keep only such rows, as with --where device=Total",
+            "where",
+        )
+
+
 def refuse_subtotals(file: str, rows: Sequence[Total], skip: str) -> None:
     """Less certain ones: labelled but of other numbers, or unlabelled but in every variant."""
     groups = _by_variant(rows).values()
@@ -92,6 +106,13 @@ def note_repeats(rows: Iterable[Row], earlier: Iterable[Row]) -> list[str]:
 def _sums_among(rows: Sequence[Total]) -> list[Total]:
     sums = sum(row.successes for row in rows), sum(row.trials for row in rows)
     return [row for row in rows if row.trials and (2 * row.successes, 2 * row.trials) == sums]
+
+
+def _whole_among(rows: Sequence[Total]) -> list[Total]:
+    """By its sums, or by its label and about the right size: a person can be in two segments."""
+    fewest, trials = min(row.labels for row in rows), sum(row.trials for row in rows)
+    labelled = [r for r in rows if r.labels > fewest and 0.4 * trials <= r.trials <= 0.6 * trials]
+    return labelled or (_sums_among(rows) if len(rows) > 2 else [])
 
 
 def _sums_of_runs(rows: Sequence[Total]) -> list[Total]:

@@ -3,12 +3,11 @@
 from typing import Any
 
 from likelier.errors import InvalidError, LikelierError
-from likelier.files.reading.options import Layout, Options, UnclearError
+from likelier.files.reading.options import PAIRS, Layout, Options, UnclearError, pairs
 from likelier.files.upload.uploads import Form
 from likelier.validation import convert
 
 _LISTS = "yes", "skip_variant", "skip_row"  # one value on each line
-_PAIRS = "weight", "rename", "where"  # NAME=VALUE on each line
 _OF_OTHER_SHAPE = {
     "units": ("successes", "trials", "cumulative", "segment"),
     "totals": ("outcome", "unit"),
@@ -28,11 +27,8 @@ def options(form: Form) -> Options:
     fields["outcome"] = list(dict.fromkeys(filter(None, form.get("outcome", ()))))
     for name in _LISTS:
         fields[name] = _lines(form, name)
-    for name in _PAIRS:
-        pairs = [line.rpartition("=") for line in _lines(form, name)]
-        if not all(key.strip() and value.strip() for key, _, value in pairs):
-            raise InvalidError.at(name, "Write each line as a name, = and a value")
-        fields[name] = {key.strip(): value.strip() for key, _, value in pairs}
+    for name in PAIRS:
+        fields[name] = pairs(name, _lines(form, name))
     for name in _out_of_sight(form):
         fields.pop(name, None)
     return convert(fields, Options, typed=True)

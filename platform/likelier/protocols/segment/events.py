@@ -36,6 +36,8 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
             continue
         if message.user_id in NO_ID:
             message.user_id = None
+        if message.anonymous_id in NO_ID:
+            message.anonymous_id = None
         try:
             if event := _event(message, user_agent):
                 event.id = _given(message.message_id)
