@@ -454,6 +454,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("experiment_id", name=op.f("pk_results")),
     )
+    op.create_index(op.f("ix_results_verdict"), "results", ["verdict"], unique=False)
     op.create_table(
         "sessions",
         sa.Column("digest", KEY, nullable=False),

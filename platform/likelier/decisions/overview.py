@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal, NamedTuple, get_args
 
-from sqlalchemy import ColumnElement, bindparam, case, func, select
+from sqlalchemy import ColumnElement, bindparam, case, select
 
 from likelier import clock
 from likelier.decisions import latest
@@ -19,14 +19,23 @@ Group = Literal["due", "running", "draft", "stopped"]  # due: running, and waiti
 _FINAL = ("confirmed", "blocked", "futile")
 _DUE = (*_FINAL, "ended")
 _ORDER = (*_DUE, "flagged", "collecting", "draft", "stopped")
+
+# From the index alone: the rows of `results` are large, and a join would read every one.
+_WITH_VERDICT = {
+    verdict: experiments.c.id.in_(
+        select(results.c.experiment_id).where(results.c.verdict == verdict)
+    )
+    for verdict in (*_FINAL, "flagged")
+}
 _STATE = case(
     (experiments.c.status != "running", experiments.c.status),
-    (results.c.verdict.in_(_FINAL), results.c.verdict),
+    *((_WITH_VERDICT[verdict], verdict) for verdict in _FINAL),
     (experiments.c.ends_at < bindparam("now"), "ended"),
-    else_=func.coalesce(results.c.verdict, "collecting"),
+    (_WITH_VERDICT["flagged"], "flagged"),
+    else_="collecting",
 )
 _RANK = case({state: rank for rank, state in enumerate(_ORDER)}, value=_STATE).label("rank")
-_RANKED = select(experiments.c.id, _RANK).outerjoin_from(experiments, results)
+_RANKED = select(experiments.c.id, _RANK)
 
 
 class Entry(NamedTuple):
@@ -45,20 +54,17 @@ class Overview(NamedTuple):
 
 
 def page(database: Database, condition: ColumnElement[bool], limit: int, offset: int) -> Overview:
-    """Four queries, however many experiments there are. Among equals, the newest come first."""
-    matching = _RANKED.where(condition)
-    first = matching.order_by(_RANK, experiments.c.id.desc()).limit(limit).offset(offset)
-    ranked = matching.subquery()
-    by_rank = select(ranked.c.rank, func.count()).group_by(ranked.c.rank)
-    now = {"now": clock.now()}
-    sizes: Counter[Group] = Counter()
+    """Three queries, however many experiments there are. Among equals, the newest come first."""
+    in_order = _RANKED.where(condition).order_by(_RANK, experiments.c.id.desc())
     with database.read() as connection:
-        ranks = {row.id: row.rank for row in connection.execute(first, now)}
+        matching = connection.execute(in_order, {"now": clock.now()}).all()
+        ranks = {row.id: row.rank for row in matching[offset : offset + limit]}
         by_id = {experiment.id: experiment for experiment in records.by_ids(connection, ranks)}
         found = [by_id[experiment_id] for experiment_id in ranks]
         looks = latest.load(connection, found)
-        for rank, size in connection.execute(by_rank, now):
-            sizes[_group(rank)] += size
+    sizes: Counter[Group] = Counter()
+    for rank, size in Counter(rank for _, rank in matching).items():
+        sizes[_group(rank)] += size
     entries = [Entry(_group(ranks[e.id]), e, look) for e, look in zip(found, looks, strict=True)]
     return Overview(entries, {group: sizes[group] for group in get_args(Group)})
 

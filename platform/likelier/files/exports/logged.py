@@ -94,7 +94,8 @@ def _shared(experiment: Experiment) -> Select[*tuple[Any, ...]]:
         return union(select(ids.c.unit), linked).cte(name)
 
     exposed = select(log.unit).where(log.experiment_id == experiment.id, log.type == "exposure")
-    owners = with_linked(exposed.distinct().cte("exposed"), CLAIMED_BY, "owners")
+    # Grouping sorts them once. DISTINCT would build an index in random order.
+    owners = with_linked(exposed.group_by(log.unit).cte("exposed"), CLAIMED_BY, "owners")
     ids = with_linked(owners, CLAIMS, "all_ids")
     converted = (facts.kind >= CONVERTED) & facts.experiment_id.is_(None)
     converted &= among(facts.name, scope.windows.keys()) & facts.time.between(

@@ -23,10 +23,14 @@ def csv_pages(
     for rows in pages:
         text = io.StringIO()
         # All text is quoted, so none is split where the separator is a semicolon.
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cells, rows))
         yield (start + text.getvalue()).encode()
         start = ""
     yield start.encode()
+
+
+def _cells(row: Iterable[object]) -> list[object]:
+    return [value if value is None else _cell(value) for value in row]  # most of an event's are
 
 
 def _cell(value: object) -> object:

@@ -12,7 +12,7 @@ results = Table(
     Column("computed_at", Moment, nullable=False),
     Column("due_at", Moment),  # when the clock alone may change the answer
     Column("number", BigInteger, nullable=False),  # its place in the history
-    Column("verdict", Text, nullable=False),
+    Column("verdict", Text, nullable=False, index=True),
     Column("leader", Text),
     Column("verdict_since", Moment, nullable=False),  # of this verdict with this leader
     Column("peeks", Text, nullable=False),
