@@ -17,8 +17,8 @@ from likelier.store.tables.counts import unit_facts
 EXPOSED, CLAIMED_BY, CLAIMS, CONVERTED, HELD = range(5)
 
 # A unit's conversions on one metric past this many are set aside as repeats, so that a client
-# which sends them all under one id cannot make each cost more than the last. Having
-# this many is the sign that there may be more, so raising it needs a migration.
+# which sends them all under one id cannot make each cost more than the last. Having this many
+# is the sign that there may be more, so raising it needs a migration.
 CROWD = 100
 
 
@@ -84,15 +84,13 @@ def mark_repeats(new: Iterable[Fact], known: FactsByUnit, scopes: Mapping[int, S
     """
     earliest: dict[tuple[str, int, Any, str], int] = {}
     claimants: dict[str, int] = {}
-    conversions: dict[tuple[str, str], int] = {}
+    conversions: dict[tuple[str, str], int] = defaultdict(int)
     standing = [fact for facts in known.values() for fact in facts if not fact.repeat]
     for facts, are_new in ((standing, False), (sorted(new, key=attrgetter("time")), True)):
         for fact in facts:
             if fact.kind >= CONVERTED:
-                conversions[fact.unit, fact.name] = seen = (
-                    conversions.get((fact.unit, fact.name), 0) + 1
-                )
-                fact.repeat = are_new and seen > CROWD
+                conversions[fact.unit, fact.name] += 1
+                fact.repeat = are_new and conversions[fact.unit, fact.name] > CROWD
                 continue
             same = fact.unit, fact.kind, fact.experiment_id, fact.name
             is_link = fact.kind != EXPOSED
