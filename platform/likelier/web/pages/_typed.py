@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][+-]?\d{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _POINTS_GROUP = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _EITHER = re.compile(r"[1-9]\d{0,2},\d{3}")
-_LIMIT = re.compile(r"\d[\d,.]*$")
+_BOUND = re.compile(r"(must be (?:above|below|at least|at most)) ([\d,.]+)")
 
 
 def row_numbers(names: Iterable[str], table: str) -> list[int]:
@@ -112,10 +112,8 @@ class Typed:
         field, message = f"{self._rows.get(place, place)}{dot}{rest}", problem.message
         if message.endswith(("not null", "not be empty")):
             message = "is required"
-        elif field in self._percentages:
-            message = _LIMIT.sub(
-                lambda n: f"{Decimal(n[0].replace(',', '')).scaleb(2):,f}%", message
-            )
+        elif field in self._percentages and (bound := _BOUND.fullmatch(message)):
+            message = f"{bound[1]} {Decimal(bound[2].replace(',', '')).scaleb(2):,f}%"
         elif message.startswith("must have"):
             message = message.replace("items", "rows")
         return Problem(field, message)
