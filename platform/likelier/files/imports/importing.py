@@ -64,10 +64,10 @@ def import_files(
             dataset.notes += notes + seen
             if options.yes and options.outcome:
                 dataset.note(dataset.answers_as_read())
-            with database.read() as connection:
-                earlier = (
-                    held.counts(connection) if options.mode == "append" and options.time else []
-                )
+            earlier = []
+            if options.mode == "append" and options.time:
+                with database.read() as connection:
+                    earlier = held.counts(connection)
             dataset.settle_totals(options, earlier)
             job = _Import(database, dataset, options, actor, progress)
             # Nothing, if another import got there first and changed which files are new.

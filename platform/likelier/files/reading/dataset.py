@@ -83,7 +83,7 @@ class Dataset:
             self.notes += running.check(totals, earlier, reading.trials or "")
             # Only now, since a running total can be the sum of the two before it.
             for file, rows in groupby(totals, attrgetter("file")):
-                sums.refuse_subtotals(file, list(rows), self.skip_option(file))
+                sums.refuse_subtotals(list(rows), self.skip_option(file))
         if len({(row.variant, row.time, row.segment) for row in totals}) < len(totals):
             self.notes.append(
                 f"Rows of one variant{' and time' * bool(reading.time)} were added up. That is "
@@ -175,9 +175,9 @@ class _Rows:
                 self._dataset.skipped[self._excuse(row, error)] += 1
         self._one_metric.check_trials(self._totals, self._read_again)
         if not self._reading.cumulative:
-            sums.refuse_sums(self._file, self._totals, self._real, self._skip)
+            sums.refuse_sums(self._totals, self._real, self._skip)
         if self._time or self._segment:
-            sums.refuse_sum_of_segments(self._file, self._totals)
+            sums.refuse_sum_of_segments(self._totals)
         self._dataset.totals += self._totals
 
     def _add_unit(self, row: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """Rows that add up other rows, and so would count their trials twice.
 
-`skip` is the option that leaves out a row of the file, short of the row's number.
+`rows` are one file's. `skip` is the option that leaves one out, short of the row's number.
 """
 
 import re
@@ -36,7 +36,7 @@ def is_label(cell: str) -> bool:
     return bool(_LABEL.fullmatch(fold(cell[:100])))
 
 
-def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str], skip: str) -> None:
+def refuse_sums(rows: Sequence[Total], real: Collection[str], skip: str) -> None:
     """Finds them by arithmetic, whatever the language. `real` are variants named as such."""
     variants = _by_variant(rows)
     for group in (rows, *variants.values()):
@@ -46,8 +46,8 @@ def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str], skip: s
             alone = variants[row.variant] == [row] == [rows[-1]] and row.variant not in real
             if row.labels > fewest or (alone and len(group) > 2):
                 raise UnclearError(
-                    f"{file}, row {row.row} is the sum of other rows: a totals row. Leave it out "
-                    f"with {skip}{row.row}"
+                    f"{row.file}, row {row.row} is the sum of other rows: a totals row. Leave it "
+                    f"out with {skip}{row.row}"
                     + (
                         f" or, if {shown(row.variant)} is a variant, give each its --weight" * alone
                     ),
@@ -55,21 +55,22 @@ def refuse_sums(file: str, rows: Sequence[Total], real: Collection[str], skip: s
                 )
 
 
-def refuse_sum_of_segments(file: str, rows: Sequence[Total]) -> None:
+def refuse_sum_of_segments(rows: Sequence[Total]) -> None:
     """Where each variant and time has a row for the whole, beside those for its parts."""
     moments = defaultdict(list)
     for row in rows:
         moments[row.variant, row.time].append(row)
     wholes = [_whole_among(group) for group in moments.values() if len(group) > 1]
     if wholes and all(wholes):
+        first = wholes[0][0]
         raise UnclearError(
-            f"{file}, row {wholes[0][0].row} is the total of that variant's other rows, and would "
+            f"{first.file}, row {first.row} is the total of that variant's other rows, and would "
             "count their trials twice. Keep only such rows, as with --where device=Total",
             "where",
         )
 
 
-def refuse_subtotals(file: str, rows: Sequence[Total], skip: str) -> None:
+def refuse_subtotals(rows: Sequence[Total], skip: str) -> None:
     """Less certain ones: labelled but of other numbers, or unlabelled but in every variant."""
     groups = _by_variant(rows).values()
     found = []
@@ -81,9 +82,9 @@ def refuse_subtotals(file: str, rows: Sequence[Total], skip: str) -> None:
         found = [row.row for rows in unlabelled for row in rows] if all(unlabelled) else []
     if found := sorted(found)[:40]:
         raise UnclearError(
-            f"{file}, row {found[0]} looks like a subtotal, which would count its trials twice. "
-            f"Leave such rows out with {' '.join(f'{skip}{row}' for row in found)} or, if each "
-            "row stands alone, give --no-cumulative",
+            f"{rows[0].file}, row {found[0]} looks like a subtotal, which would count its trials "
+            f"twice. Leave such rows out with {' '.join(f'{skip}{row}' for row in found)} or, if "
+            "each row stands alone, give --no-cumulative",
             "skip_row",
         )
 
