@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from benchmarks.load.wrk import random_unit
 from likelier import clock
 from likelier.experiments import lifecycle
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Conversion, Exposure, Sent, Submission
 from likelier.store import Database
 from tests.support.api import definition
@@ -35,7 +35,7 @@ def fill(database: Database, units: int, *, in_order: bool = False) -> int:
     """
     key, days = "load", 14
     lifecycle.create(database, definition(key), "benchmark")
-    intake, sent, size = Intake(database), 0, min(50_000, units // 28)
+    log_writer, sent, size = LogWriter(database), 0, min(50_000, units // 28)
     for start in range(0, units, size):
         events: list[Sent | None] = []
         for number in range(min(size, units - start)):
@@ -44,6 +44,8 @@ def fill(database: Database, units: int, *, in_order: bool = False) -> int:
             if random.random() < 0.1:
                 events.append(Conversion(metric="conversion", unit=unit))
         received = clock.now_micros() - int((1 - start / units) * days * clock.DAY)
-        sent += intake.submit(Submission(events, "api", "benchmark", received=received)).accepted
-    intake.close()
+        sent += log_writer.submit(
+            Submission(events, "api", "benchmark", received=received)
+        ).accepted
+    log_writer.close()
     return sent

@@ -13,7 +13,7 @@ from benchmarks.table import Row
 from likelier import clock
 from likelier.decisions.looks import look_at_all_due
 from likelier.experiments import lifecycle
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Counts, Sent, Submission
 from likelier.store import Database
 from tests.support.api import definition
@@ -40,7 +40,7 @@ def _rounds(database: Database) -> Iterator[tuple[float, float, float]]:
     totals = {(key, variant): [0, 0] for key in base_rates for variant in "AB"}
     for key in base_rates:
         lifecycle.create(database, definition(key), "benchmark")
-    with closing(Intake(database)) as intake:
+    with closing(LogWriter(database)) as log_writer:
         for day in range(DAYS + ROUNDS):
             events: list[Sent | None] = []
             for (key, variant), total in totals.items():
@@ -50,7 +50,7 @@ def _rounds(database: Database) -> Iterator[tuple[float, float, float]]:
                     Counts(experiment=key, variant=variant, successes=wins, failures=200 - wins)
                 )
             received = clock.now_micros() - (DAYS + ROUNDS - day) * clock.DAY
-            intake.submit(Submission(events, "api", "benchmark", received=received))
+            log_writer.submit(Submission(events, "api", "benchmark", received=received))
             if day == DAYS - 1:
                 look_at_all_due(database)
             elif day >= DAYS:

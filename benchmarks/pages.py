@@ -13,7 +13,7 @@ from likelier import clock
 from likelier.access.keys import create_key
 from likelier.decisions.looks import look_at_all_due
 from likelier.experiments import lifecycle
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Counts, Sent, Submission
 from likelier.settings import Settings
 from likelier.store import Database
@@ -50,8 +50,8 @@ def _site(stack: ExitStack, experiments: int, days: int) -> Callable[[str], floa
     url = f"sqlite:///{stack.enter_context(TemporaryDirectory())}/pages.db"
     database = stack.enter_context(closing(Database.open(url)))
     app = create_app(database, Settings(database_url=url))
-    intake = stack.enter_context(closing(app.extensions["likelier"].intake))
-    _fill(database, intake, experiments, days)
+    log_writer = stack.enter_context(closing(app.extensions["likelier"].log_writer))
+    _fill(database, log_writer, experiments, days)
     client = app.test_client()
     headers = {"Authorization": f"Bearer {create_key(database, 'admin')}"}
 
@@ -64,7 +64,7 @@ def _site(stack: ExitStack, experiments: int, days: int) -> Callable[[str], floa
     return seconds
 
 
-def _fill(database: Database, intake: Intake, experiments: int, days: int) -> None:
+def _fill(database: Database, log_writer: LogWriter, experiments: int, days: int) -> None:
     luck, now = random.Random(0), clock.now()
     keys = [f"checkout-{number}" for number in range(experiments)]
     for key in keys:
@@ -77,7 +77,7 @@ def _fill(database: Database, intake: Intake, experiments: int, days: int) -> No
                 hits = round(luck.gauss(100, 9.5))
                 numbers = {"successes": hits, "failures": 1000 - hits}
                 events.append(Counts(experiment=key, variant=variant, time=at, **numbers))
-        intake.submit(Submission(events, "api", "bench"))
+        log_writer.submit(Submission(events, "api", "bench"))
         look_at_all_due(database, at)
 
     for step in range(days * LOOKS_A_DAY, 0, -1):

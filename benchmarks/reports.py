@@ -9,7 +9,7 @@ from contextlib import closing
 from benchmarks.installations import BACKENDS, empty_databases
 from benchmarks.table import Row
 from likelier.experiments import lifecycle
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Counts, Sent, Submission
 from likelier.reports import publish, schedules
 from likelier.store import Database
@@ -35,7 +35,7 @@ def _rounds(url: str, size: int) -> Iterator[tuple[float, float]]:
     """The first is a warm-up."""
     chance = random.Random(1)
     rates = {f"e{number}": chance.uniform(0.02, 0.3) for number in range(size)}
-    with closing(Database.open(url)) as database, closing(Intake(database)) as intake:
+    with closing(Database.open(url)) as database, closing(LogWriter(database)) as log_writer:
         for key in rates:
             lifecycle.create(database, definition(key), "benchmark")
         for _ in range(ROUNDS + 1):
@@ -48,7 +48,7 @@ def _rounds(url: str, size: int) -> Iterator[tuple[float, float]]:
                             experiment=key, variant=variant, successes=wins, failures=1000 - wins
                         )
                     )
-            intake.submit(Submission(events, "api", "benchmark"))
+            log_writer.submit(Submission(events, "api", "benchmark"))
             yield _time(database), _time(database)
 
 

@@ -20,6 +20,7 @@ from tests.support import postgres as postgres_support
 from tests.support.api import Api
 from tests.support.needs import missing
 from tests.support.processes import Server
+from tests.support.release import Release
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -54,6 +55,11 @@ def postgres():
         missing("PostgreSQL's server programs are not installed")
     with postgres_support.Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="session")
@@ -112,7 +118,7 @@ def app(database, settings):
     app = create_app(database, settings)
     app.testing = True
     yield app
-    app.extensions["likelier"].intake.close()
+    app.extensions["likelier"].log_writer.close()
 
 
 @pytest.fixture

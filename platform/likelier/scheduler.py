@@ -11,7 +11,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from likelier import clock
-from likelier.counting.recount import recount_all_needed
+from likelier.counting import counter
 from likelier.decisions.looks import look_at_all_due
 from likelier.delivery import courier
 from likelier.errors import UnavailableError
@@ -44,7 +44,6 @@ class _Pool(ThreadPoolExecutor):
 def jobs(database: Database, settings: Settings) -> list[Job]:
     def upkeep() -> None:
         void_abandoned(database)
-        recount_all_needed(database)
         discard_old(database)
 
     site, hold = settings.site, settings.alert_after
@@ -80,7 +79,8 @@ def start(database: Database, settings: Settings) -> BackgroundScheduler:
 
     for job in jobs(database, settings):
         tick(job.name, min(job.every / 4, _TICK), partial(_run, database, job))
-    # The courier takes its own leases, one for each destination.
+    # These two take their own leases.
+    tick(counter.JOB, counter.EVERY / 4, partial(counter.keep_up, database))
     tick("delivery", _TICK, partial(courier.dispatch, database))
     scheduler.start()
     return scheduler

@@ -1,11 +1,11 @@
-"""The main job, end to end, on 90,189 real players."""
+"""The main job, end to end, on 90,189 real players, across an upgrade from the release."""
 
 import csv
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.api import conversion, exposure, rates
+from tests.support.api import Api, conversion, exposure, rates
 from tests.support.processes import wait_for
 
 METRICS = ("retention_7", "retention_1")
@@ -19,13 +19,22 @@ def events_of(players):
         )
 
 
-def test_the_schedule_flags_gate_30_and_a_restart_keeps_it(datasets, server, server_api, page):
-    server_api.create("gate", ["gate_30", "gate_40"], metrics=[{"key": name} for name in METRICS])
+@pytest.fixture
+def database_url(empty_database_url, release, datasets):
+    """Written by the release, which is stopped before it has taken a look at all players."""
     with (datasets / "cookie_cats.csv").open() as file:
         players = list(csv.DictReader(file))
-    for start in range(0, len(players), 5000):
-        server_api.send(*events_of(players[start : start + 5000]))
+    key = release.run(empty_database_url, "keys", "create", "--role", "admin")
+    with release.server(empty_database_url, look_every=3600) as old, old.client(key) as http:
+        api = Api(http)
+        api.create("gate", ["gate_30", "gate_40"], metrics=[{"key": name} for name in METRICS])
+        for start in range(0, len(players), 5000):
+            api.send(*events_of(players[start : start + 5000]))
+        assert old.stop() == 0
+    return empty_database_url
 
+
+def test_the_schedule_flags_gate_30_and_a_restart_keeps_it(server, server_api, page):
     def shows_the_verdict():
         results = server_api.results("gate")
         assert rates(results) == {"gate_30": (8502, 44_700), "gate_40": (8279, 45_489)}
@@ -44,3 +53,6 @@ def test_the_schedule_flags_gate_30_and_a_restart_keeps_it(datasets, server, ser
     assert server.stop() == 0
     server.start()
     shows_the_verdict()
+
+    server_api.send(exposure("newcomer", "gate_40", "gate"), conversion("newcomer", METRICS[0]))
+    wait_for(lambda: rates(server_api.results("gate"))["gate_40"] == (8280, 45_490))

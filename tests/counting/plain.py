@@ -1,10 +1,15 @@
 """The counting rules, written as plainly as possible, with no regard for speed."""
 
 from collections import Counter, defaultdict
+from hashlib import md5
 
 
-def recount(events, experiment, metrics, start, end):
+def recount(events, experiment, metrics, start, end, prefix=""):
     """Counts from events whose times are whole hours. `metrics` maps each key to its window."""
+
+    def lot(exposure):
+        return md5(f"{exposure['variant']} {prefix}{exposure['unit']}".encode()).hexdigest()
+
     claimants = defaultdict(set)
     for event in events:
         if event["type"] == "alias" and event["alias"] != event["unit"]:
@@ -26,10 +31,9 @@ def recount(events, experiment, metrics, start, end):
         seen = [event for event in theirs if event["type"] == "exposure"]
         if not seen:
             continue
-        first = min(seen, key=lambda event: (event["time"], event["unit"]))
+        first = min(seen, key=lambda event: (event["time"], lot(event)))
         if len({event["variant"] for event in seen if event["unit"] == first["unit"]}) > 1:
             found["conflicted"] += 1
-            continue
         for metric, window in metrics.items():
             delays = [e["time"] - first["time"] for e in theirs if e.get("metric") == metric]
             found["before_exposure"] += sum(delay < 0 for delay in delays)

@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likelier.counting import facts
+from likelier.counting import counter, rounds
 from likelier.counting.verify import verify
 from tests.counting.plain import recount
-from tests.support.api import alias, conversion, exposure, rates, totals
+from tests.support.api import alias, conversion, counts, exposure, rates, totals
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "50"))
 
@@ -41,7 +41,7 @@ def at(hour):
     return (datetime(2026, 3, 1, 18, tzinfo=UTC) + timedelta(hours=hour)).isoformat()
 
 
-def deliver(api, batches, prefix):
+def deliver(api, batches, prefix, count):
     """Sends the batches with their own names, and returns the events that stand."""
     ids, to_void = itertools.count(), []
     for events, twice, voided in batches:
@@ -56,6 +56,8 @@ def deliver(api, batches, prefix):
             for event in events
         ]
         receipt = api.send(*named)
+        if len(named) % 2:
+            count()  # so that later events meet counted ones, and not only each other
         if twice:
             assert api.send(*named)["duplicates"] == len(named)
         if voided:
@@ -79,47 +81,54 @@ def counted(results):
 
 def test_unit_events_count_as_a_plain_recount_does(api, database, monkeypatch):
     @settings(max_examples=EXAMPLES)
-    @given(batches_of(unit_events), st.integers(6, 12), st.sampled_from([1, 2, facts.CROWD]))
-    def check(batches, new_end, crowd):
-        monkeypatch.setattr(facts, "CROWD", crowd)  # so that few conversions are set aside too
+    @given(batches_of(unit_events), st.integers(6, 12), st.sampled_from([1, 3, 100]))
+    def check(batches, new_end, round_size):
+        for limit in ("MOST_EVENTS", "MOST_PEOPLE"):
+            monkeypatch.setattr(rounds, limit, round_size)
         prefix = f"{next(examples)}-"
         both = [{"key": "buy"}, {"key": "click", "window_hours": 3}]
         api.create(f"{prefix}first", metrics=both, starts_at=at(2), ends_at=at(10))
         api.create(f"{prefix}second", metrics=both[:1], ends_at=at(12))
-        events = deliver(api, batches, prefix)
+        events = deliver(api, batches, prefix, lambda: counter.catch_up(database))
+
+        def assert_agrees(key, *rules):
+            assert counted(api.look(prefix + key)) == recount(events, key, *rules, prefix)
 
         windows = {"buy": None, "click": 3}
-        assert counted(api.look(f"{prefix}first")) == recount(events, "first", windows, 2, 10)
-        assert counted(api.look(f"{prefix}second")) == recount(events, "second", {"buy": 0}, 0, 12)
+        assert_agrees("first", windows, 2, 10)
+        assert_agrees("second", {"buy": 0}, 0, 12)
 
         api.edit(f"{prefix}first", ends_at=at(new_end))
         api.edit(f"{prefix}second", metrics=both)
-        assert counted(api.look(f"{prefix}first")) == recount(events, "first", windows, 2, new_end)
-        assert counted(api.look(f"{prefix}second")) == recount(events, "second", windows, 0, 12)
+        assert_agrees("first", windows, 2, new_end)
+        assert_agrees("second", windows, 0, 12)
 
     check()
     assert list(verify(database)) == []
 
 
-def test_units_with_very_many_conversions_count_as_a_plain_recount_does(api, monkeypatch):
-    monkeypatch.setattr(facts, "CROWD", 2)
-    few = st.sampled_from("uuuvw")
-    converted = st.builds(conversion, few, st.sampled_from(["buy", "click"]), time=hours)
-    others = st.builds(exposure, few, st.just("A"), st.just("first"), time=hours)
-    others |= st.builds(alias, few, units, time=hours)
-    often = st.integers(0, 4).flatmap(lambda n: converted if n else others)
+def test_counts_add_up_whatever_the_period_becomes(api, database):
+    numbers = st.integers(0, 5), st.integers(5, 9)
+    events = st.builds(counts, st.sampled_from("AB"), *numbers, st.just("daily"), time=hours)
 
-    @settings(max_examples=EXAMPLES // 4)
-    @given(st.lists(st.lists(often, min_size=1, max_size=3), min_size=12, max_size=16))
-    def check(batches):
+    @settings(max_examples=15)
+    @given(batches_of(events), st.integers(2, 12))
+    def check(batches, end):
         prefix = f"{next(examples)}-"
-        both = [{"key": "buy"}, {"key": "click", "window_hours": 3}]
-        api.create(f"{prefix}first", metrics=both, starts_at=at(2), ends_at=at(10))
-        events = deliver(api, [(batch, False, False) for batch in batches], prefix)
-        windows = {"buy": None, "click": 3}
-        assert counted(api.look(f"{prefix}first")) == recount(events, "first", windows, 2, 10)
+        api.create(f"{prefix}daily", starts_at=at(2), ends_at=at(10))
+        standing = deliver(api, batches, prefix, lambda: counter.catch_up(database))
+        api.edit(f"{prefix}daily", ends_at=at(end))
+        within = [event for event in standing if 2 <= event["time"] <= end]
+        look = api.look(f"{prefix}daily")
+        assert look["excluded"]["outside_period"] == len(standing) - len(within)
+        for variant in look["metrics"][0]["variants"]:
+            for outcome in ("successes", "failures"):
+                assert variant[outcome] == sum(
+                    e[outcome] for e in within if e["variant"] == variant["key"]
+                )
 
     check()
+    assert list(verify(database)) == []
 
 
 def test_the_latest_totals_stand(api, database):
@@ -133,7 +142,7 @@ def test_the_latest_totals_stand(api, database):
         api.create(f"{prefix}nightly", starts_at=at(2), ends_at=at(10))
         standing = sorted(
             (e["time"], e["successes"] + e["failures"], e["successes"], e["variant"])
-            for e in deliver(api, batches, prefix)
+            for e in deliver(api, batches, prefix, lambda: counter.catch_up(database))
             if 2 <= e["time"] <= 10
         )
         expected = {variant: (successes, trials) for _, trials, successes, variant in standing}

@@ -1,16 +1,27 @@
 import pytest
 from sqlalchemy import delete, update
 
-from likelier.counting import recount
-from likelier.store.tables.counts import beta_states, progress, timed_counts, unit_facts
+from likelier.counting import rounds
+from likelier.store.tables import filed
+from likelier.store.tables.counts import (
+    beta_states,
+    cells,
+    experiment_counters,
+    hourly_units,
+    trials,
+)
 from tests.support.api import alias, conversion, exposure, rates
 
 DAMAGE = {
     "state": update(beta_states).values(successes=beta_states.c.successes + 1),
-    "day": delete(timed_counts),
-    "exclusion": update(progress).values(conflicted=3),
-    "lost fact": delete(unit_facts).where(unit_facts.c.unit == "anon"),
-    "wrong fact": update(unit_facts).where(unit_facts.c.name == "B").values(name="A"),
+    "cell": update(cells).values(conflicted=3),
+    "hour": delete(hourly_units),
+    "exclusion": update(experiment_counters).values(outside_period=3),
+    "trial": delete(trials).where(trials.c.person == "v"),
+    "link": delete(filed.alias_links),
+    "owner": delete(filed.alias_owners),
+    "lost conversion": delete(filed.person_conversions),
+    "wrong exposure": update(filed.person_exposures).values(variant="A"),
 }
 
 
@@ -32,13 +43,15 @@ def test_events_that_arrive_during_a_recount_count_once(api, cli, monkeypatch):
     api.create()
     api.send(exposure("u", "A"), exposure("v", "A"), conversion("u", "click"))
     api.edit(metrics=[{"key": "conversion"}, {"key": "click"}])
-    miscount = recount.miscount
+    count_again, arriving = rounds.count_again, [conversion("u", "click"), conversion("v", "click")]
 
-    def interrupted(connection, experiment):
-        api.send(conversion("v", "click"), exposure("w", "B"))
-        return miscount(connection, experiment)
+    def interrupted(*arguments):
+        count_again(*arguments)
+        if arriving:
+            api.send(arriving.pop(), exposure("a", "B"))
 
-    monkeypatch.setattr(recount, "miscount", interrupted)
+    monkeypatch.setattr(rounds, "count_again", interrupted)
+    monkeypatch.setattr(rounds, "MOST_PEOPLE", 1)
     assert rates(api.look(), metric=1) == {"A": (2, 2), "B": (0, 1)}
     monkeypatch.undo()
     assert cli("verify").exit_code == 0

@@ -8,14 +8,14 @@ import httpx
 
 from likelier.counting.verify import verify
 from likelier.store import Database
-from tests.support.api import Api, counts, rates
+from tests.support.api import Api, alias, conversion, counts, exposure, rates
 from tests.support.processes import wait_for
 
-EVENTS = 3  # in each request
+EVENTS = 3  # of the type counts, in each request
 
 
 class Traffic:
-    """Each event adds one success, so one that is lost or counted twice shows in the total."""
+    """Each request adds to two experiments, so an event lost or counted twice shows in a total."""
 
     def __init__(self, server, key, clients=6):
         self.server, self.key = server, key
@@ -29,6 +29,7 @@ class Traffic:
     def __enter__(self):
         with self.server.client(self.key) as http:
             Api(http).create()
+            Api(http).create("people")
         for thread in self._threads:
             thread.start()
         self.flows()
@@ -53,6 +54,7 @@ class Traffic:
         with self.server.client(self.key) as http:
             total = EVENTS * len(self.acknowledged)
             assert rates(Api(http).look())["A"] == (total, total)
+            assert rates(Api(http).look("people"))["B"] == (len(self.acknowledged),) * 2
         with closing(Database(self.server.database_url)) as database:
             assert list(verify(database)) == []
 
@@ -61,6 +63,8 @@ class Traffic:
             while not self._finishing.is_set():
                 number = next(self._numbers)
                 events = [counts("A", 1, 1, id=f"{number}-{n}") for n in range(EVENTS)]
+                visitor, user = f"anon{number}", f"u{number}"
+                events += [exposure(visitor, "B", "people"), alias(visitor, user), conversion(user)]
                 while not (self._delivered(http, events) or self._abandoned):
                     threading.Event().wait(0.1)
                 self.acknowledged.append(number)

@@ -16,7 +16,7 @@ from likelier.files.imports import history
 from likelier.files.imports.importing import import_files
 from likelier.files.reading.options import Options
 from likelier.files.reading.sources import unpack
-from likelier.ingest import batches, writers
+from likelier.ingest import batches, long_batch, writers
 from tests.files.samples import AS_TOTALS, AS_UNITS, BY_ID, TOTAL_COUNTS, TOTALS, UNITS, units
 from tests.support.api import alias, conversion, exposure, rates
 from tests.support.processes import LIKELIER, environment, wait_for
@@ -28,7 +28,7 @@ only_sqlite = pytest.mark.only("sqlite")
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
     """So that a few rows take several transactions and several sorted runs."""
-    monkeypatch.setattr(batches, "CHUNK", 7)
+    monkeypatch.setattr(long_batch, "CHUNK", 7)
     monkeypatch.setattr(sorting, "RUN", 8)
     monkeypatch.setattr("likelier.files.progress.EVERY", 1)
 
@@ -221,7 +221,7 @@ def test_imports_at_once_take_turns(import_units, importer, database):
 
 
 @only_sqlite
-def test_a_killed_import_is_voided_at_once_by_the_next_command(importer, database, database_url):
+def test_a_killed_import_is_voided_at_once_by_the_next(importer, database, database_url):
     command = [LIKELIER, "import", importer.file(units(60_000)), "--experiment", "test"]
     command += ["--variant", "variant", *BY_ID]
     with subprocess.Popen(command, env=environment(database_url=database_url)) as process:
@@ -229,11 +229,9 @@ def test_a_killed_import_is_voided_at_once_by_the_next_command(importer, databas
         process.kill()
     assert history.latest(database, 1)[0].state == "under way"
     assert latest.results_of(database, "test").units == 0
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batches, "CHUNK", 5000)
-        assert rates(importer.results()) == {"A": (0, 0), "B": (0, 0)}
-    assert history.latest(database, 1)[0].state == "undone"
+    assert rates(importer.results()) == {"A": (0, 0), "B": (0, 0)}
     assert importer.counts(units(10), *BY_ID) == TEN
+    assert [entry.state for entry in history.latest(database, 2)] == ["counted", "undone"]
 
 
 @only_sqlite
@@ -244,7 +242,7 @@ def test_a_writer_on_another_host_is_given_up_only_when_its_time_is_over(
         monkeypatch.setattr(writers, "has_died", lambda *_: False)
         batches.void_abandoned(database)
         assert history.latest(database, 1)[0].state == "under way"
-        travel(clock.now() + batches.BUSY_FOR)
+        travel(clock.now() + long_batch.BUSY_FOR)
         batches.void_abandoned(database)
 
     with pytest.raises(ConflictError, match="voided while"):

@@ -1,4 +1,4 @@
-"""Each Intake stands for a host: it has its own connections, catalog and commits."""
+"""Each LogWriter stands for a host: it has its own connections, cache and commits."""
 
 import random
 import time
@@ -10,8 +10,8 @@ import pytest
 
 from likelier.counting.verify import verify
 from likelier.errors import InvalidError
-from likelier.ingest import append, intake
-from likelier.ingest.intake import Intake
+from likelier.ingest import append, group_commit
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Sent, Submission
 from likelier.store import Database
 from tests.support.api import alias, conversion, counts, definition, exposure, rates, totals
@@ -21,7 +21,7 @@ from tests.support.api import alias, conversion, counts, definition, exposure, r
 def race(database_url):
     """Sends each event as its own request, in turn to three hosts. None stands for a refusal."""
     databases = [Database(database_url) for _ in range(3)]
-    hosts = [Intake(database) for database in databases]
+    hosts = [LogWriter(database) for database in databases]
 
     def send(index, event):
         with suppress(InvalidError, ZeroDivisionError):
@@ -78,14 +78,14 @@ def test_the_first_event_sets_the_kind_of_data_on_every_host(api, race):
 
 def test_a_request_that_fails_takes_no_other_with_it(api, race, monkeypatch):
     api.create()
-    fold = append.fold
+    hold_spam = append.hold_spam
 
-    def faulty(*arguments, added, known):
-        if any(event.unit == "poison" for event in added):
+    def faulty(connection, events):
+        if any(event.unit == "poison" for event in events):
             raise ZeroDivisionError
-        return fold(*arguments, added=added, known=known)
+        return hold_spam(connection, events)
 
-    monkeypatch.setattr(append, "fold", faulty)
+    monkeypatch.setattr(append, "hold_spam", faulty)
     bad = [exposure("poison", "A"), exposure("u", "no such variant")]
     race([bad[n % 20 // 10] if n % 10 == 0 else exposure(n, "A") for n in range(100)])
     assert rates(api.look())["A"] == (0, 90)
@@ -94,7 +94,7 @@ def test_a_request_that_fails_takes_no_other_with_it(api, race, monkeypatch):
 @pytest.mark.only("sqlite")
 def test_a_request_that_gives_up_waiting_is_never_stored(api, database, monkeypatch):
     api.create()
-    monkeypatch.setattr(intake, "MAX_WAIT", 0.2)
+    monkeypatch.setattr(group_commit, "MAX_WAIT", 0.2)
     with ThreadPoolExecutor(1) as pool:
         with database.write():
             under_way = pool.submit(api.send, counts("A", 1, 1))
@@ -112,7 +112,7 @@ def test_a_request_whose_commit_hangs_is_answered_and_its_retry_counts_once(
 ):
     api.create()
     for limit in ("MAX_WAIT", "MAX_COMMIT"):
-        monkeypatch.setattr(intake, limit, 0.2)
+        monkeypatch.setattr(group_commit, limit, 0.2)
     event = counts("A", 1, 1, id="once")
     with database.write():
         assert api.http.post("/api/v1/events", json=event).status_code == 503

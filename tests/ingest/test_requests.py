@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from likelier.experiments import lifecycle
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Counts, Submission
 from likelier.store.tables.log import batches, events, refusals
 from tests.support.api import conversion, counts, definition, exposure, rates, totals
@@ -155,7 +155,8 @@ def test_details_are_kept(api, database):
     api.send(conversion('Zoë\'s \\ "id" %s', **details))
     with database.read() as connection:
         row = connection.execute(select(events)).one()
-    assert (row.unit, json.loads(row.details)) == ('Zoë\'s \\ "id" %s', details)
+    assert row.unit == 'Zoë\'s \\ "id" %s'
+    assert json.loads(row.details) | {"value": row.value} == details
 
 
 @pytest.mark.parametrize("batch", ["1", "x", "9" * 30, "-1", "²"])
@@ -193,7 +194,7 @@ def test_a_kind_of_data_that_changed_on_another_host_is_noticed(api, database):
     api.create()
     for receipt in [api.send(exposure(unit, "A")) for unit in "uv"]:
         api.void(receipt)
-    with closing(Intake(database)) as other:
+    with closing(LogWriter(database)) as other:
         other.submit(
             Submission([Counts(experiment="checkout", variant="A", failures=1)], "api", "")
         )

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.only("sqlite")
 @pytest.fixture
 def features(app, http, public_key):
     def fetch(**headers):
-        app.extensions["likelier"].intake.catalog(fresh=True)  # spares the test a second's wait
+        app.extensions["likelier"].log_writer.experiments(
+            fresh=True
+        )  # spares the test a second's wait
         return http.get(f"/api/features/{public_key}", headers=headers)
 
     return fetch

@@ -1,5 +1,6 @@
 import gzip
 import json
+from uuid import UUID
 
 import pytest
 from hypothesis import given, settings
@@ -27,8 +28,18 @@ def test_tracks_are_exposures_and_conversions_that_keep_their_properties(api, da
 
 @sqlite_only
 def test_a_user_id_that_stands_for_none_leaves_the_anonymous_one(api):
-    deliver(api, *(viewed("undefined", "AB"[n % 2], anonymousId=f"a{n}") for n in range(4)))
-    assert rates(api.look()) == {"A": (0, 2), "B": (0, 2)}
+    stand_ins = ["0", 0, "anonymous", "guest", "None", "false", "undefined", str(UUID(int=0))]
+    users = [stand_ins[n % 8] if n < 600 else f"u{n}" for n in range(1000)]
+    deliver(api, *(viewed(user, "AB"[n % 2], anonymousId=f"a{n}") for n, user in enumerate(users)))
+    assert rates(api.look()) == {"A": (0, 500), "B": (0, 500)}
+
+
+@sqlite_only
+def test_a_check_names_a_stand_in_that_nobody_foresaw(api):
+    users = ["signed-out" if n < 600 else f"u{n}" for n in range(1000)]
+    deliver(api, *(viewed(user, "AB"[n % 2], anonymousId=f"a{n}") for n, user in enumerate(users)))
+    [check] = [check for check in api.look()["checks"] if check["key"] == "units"]
+    assert "600 visitors are linked to the id 'signed-out'" in check["message"]
 
 
 def test_a_bad_message_costs_only_itself_and_shows_with_its_reason(api, database):
@@ -81,10 +92,23 @@ def test_a_message_with_two_ids_links_them(api, link):
 
 
 @sqlite_only
-def test_a_link_that_every_message_repeats_is_stored_once(api, database):
+def test_a_link_is_stored_once_for_a_batch_and_its_retries(api, database):
     for _ in range(2):
-        deliver(api, *[track("u1", anonymousId="anon")] * 2)
+        deliver(api, *(track("u1", anonymousId="anon", messageId=each) for each in "ab"))
     assert [event["type"] for event in logged(database)].count("alias") == 1
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_a_link_that_another_batch_also_made_outlasts_a_void(api, with_ids):
+    def both_ids(event):
+        return track("u1", event, anonymousId="anon", messageId=event if with_ids else None)
+
+    deliver(api, viewed(None, "B", anonymousId="anon"))
+    second = deliver(api, both_ids("searched"))
+    deliver(api, both_ids("purchase"))
+    api.look()
+    api.void(second)
+    assert rates(api.look())["B"] == (1, 1)
 
 
 @sqlite_only

@@ -2,13 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import update
 
 from likelier import clock
 from likelier.decisions.looks import look_at_all_due
+from likelier.event_log import backlog
 from likelier.experiments import records
 from likelier.reports import alerts
-from likelier.store.tables.log import batches
 from tests.support.api import counts, totals
 from tests.support.receivers import Receiver, deliver
 from tests.support.reporting import SITE, add_destination, become, make
@@ -139,17 +138,14 @@ def test_a_shipped_win_is_still_retracted(api, hook, wait, archived):
 
 @sqlite
 def test_nothing_is_told_while_an_import_is_under_way(api, database, hook, wait):
-    def busy_until(moment):
-        into = records.get(database, "checkout").id
-        with database.write() as connection:
-            connection.execute(update(batches).values(experiment_id=into, busy_until=moment))
-
     make(api, "confirmed")
     wait(1)
-    busy_until(clock.now() + timedelta(days=1))
+    into = records.get(database, "checkout").id
+    with database.write() as connection:
+        backlog.add(connection, [backlog.Change(0, 0, 1, backlog.NEW, into)])
     wait(60)
     assert hook.types == []
-    busy_until(None)
+    api.look()
     wait(0)
     assert hook.types == ["alert.confirmed"]
 

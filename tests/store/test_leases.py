@@ -7,7 +7,7 @@ from likelier.store import leases
 
 def ran(database):
     with leases.claim(database, "job", every=10) as mine:
-        return mine
+        return bool(mine)
 
 
 def test_one_of_many_runs_a_job_each_time_it_is_due(database, travel):

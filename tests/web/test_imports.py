@@ -54,7 +54,7 @@ def test_one_host_takes_the_upload_and_another_imports_it(editor, api, database,
     choices |= {"shape": "totals", "experiment": "march", "weight": "A = 1\r\nB = 1"}
     done = there.submit(sent.headers["Location"], task="import", **choices)
     assert "Imported 4 rows" in page_after(there, done)
-    other.extensions["likelier"].intake.close()
+    other.extensions["likelier"].log_writer.close()
     assert rates(api.results("march")) == TOTAL_COUNTS
     assert pieces_kept(database) == 0
 

@@ -75,7 +75,7 @@ def test_a_session_and_its_forms_work_on_another_host(app, database, settings):
     there = Tab(other_app)
     there.cookies = here.cookies
     assert there.post("/keys", data=form).status_code == 200
-    other_app.extensions["likelier"].intake.close()
+    other_app.extensions["likelier"].log_writer.close()
 
 
 def test_an_entry_link_works_once(app, database):

@@ -1,6 +1,7 @@
 import pytest
 
-from likelier.ingest import tracking
+from likelier.counting.unmatched import match_latest_conversions
+from likelier.ingest.contents import latest_refusals
 from tests.support.api import alias, conversion, counts, exposure, rates
 from tests.support.people import signed_in
 from tests.support.statements import on_statement
@@ -9,7 +10,7 @@ NOON, LATER = "2026-03-01T12:00:00Z", "2026-03-01T15:00:00Z"
 
 
 def unmatched(database):
-    found = tracking.match_latest_conversions(database).unmatched
+    found = match_latest_conversions(database).unmatched
     return {(each.unit, each.why) for each in found}
 
 
@@ -30,13 +31,12 @@ def test_each_conversion_that_counts_nowhere_has_its_cause(api, database):
     assert unmatched(database) == {
         ("fine", "no_metric"),
         ("slow", "out_of_time"),
-        ("both", "conflicted"),
         ("early", "before_exposure"),
         ("elsewhere", "no_exposure"),
     }
-    assert rates(api.look())["A"] == (1, 4)
+    assert rates(api.look())["A"] == (2, 5)
     page = api.http.get("/tracking").text
-    assert "1 of 6" in page
+    assert "2 of 6" in page
     assert "Did you mean <code>conversion</code>?" in page
 
 
@@ -45,18 +45,18 @@ def test_a_conversion_matches_once_an_alias_links_it_and_goes_when_voided(api, d
     api.send(exposure("anon-1", "A"), exposure("u2", "B"))
     api.send(conversion("u1"), conversion("anon-2"))
     stray = api.send(conversion("nobody"))
-    assert tracking.match_latest_conversions(database).matched == 0
+    assert match_latest_conversions(database).matched == 0
     api.send(alias("anon-1", "u1"), alias("anon-2", "u2"))
     assert unmatched(database) == {("nobody", "no_exposure")}
     api.void(stray)
-    assert tracking.match_latest_conversions(database) == (2, [])
+    assert match_latest_conversions(database) == (2, [])
 
 
 def test_refusals_with_one_cause_are_shown_together_and_stay_text(api, database):
     api.create()
     for variant in ("<b>C", "D", "<b>C"):
         assert api.http.post("/api/v1/events", json=exposure("u1", variant)).status_code == 422
-    found = tracking.latest_refusals(database, 10)
+    found = latest_refusals(database, 10)
     assert [(each.field, each.times) for each in found] == [("variant", 2), ("variant", 1)]
     page = api.http.get("/tracking").text
     assert "&lt;b&gt;C" in page
@@ -98,6 +98,7 @@ def test_the_page_costs_a_fixed_number_of_queries(app, api, database):
         for key in keys:
             api.create(key)
             api.send(exposure(key, "A", key), conversion(key))
+        api.look(key)
         queries.clear()
         assert tab.get("/tracking").status_code == 200
         costs.append(len(queries))

@@ -5,7 +5,7 @@ import msgspec
 from likelier import clock
 from likelier.assignment.choose import Assignment, choose
 from likelier.errors import InvalidError, NotFoundError
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Exposure, Label, Submission
 from likelier.validation import MAX_NAME, Prose
 
@@ -18,10 +18,12 @@ class Visit(msgspec.Struct, forbid_unknown_fields=True):
     user_agent: Prose | None = None
 
 
-def expose(intake: Intake, visit: Visit, source: str, sender: str) -> Assignment:
+def expose(log_writer: LogWriter, visit: Visit, source: str, sender: str) -> Assignment:
     """Returns once the exposure is on disk. A unit that is not enrolled leaves no record."""
     key, unit = str(visit.experiment), unit_text(visit.unit)
-    experiment = intake.catalog().by_key.get(key) or intake.catalog(fresh=True).by_key.get(key)
+    experiment = log_writer.experiments().by_key.get(key) or log_writer.experiments(
+        fresh=True
+    ).by_key.get(key)
     if experiment is None:
         raise NotFoundError(f"There is no experiment {key[:100]!r}")
     now = clock.now_micros()
@@ -31,7 +33,7 @@ def expose(intake: Intake, visit: Visit, source: str, sender: str) -> Assignment
             experiment=key, variant=assignment.variant, unit=unit, user_agent=visit.user_agent
         )
         try:
-            intake.submit(Submission([exposure], source, sender, received=now))
+            log_writer.submit(Submission([exposure], source, sender, received=now))
         except InvalidError as error:
             # An experiment of counts or totals refuses exposures. Clients that assign by
             # themselves still split its units, and every route must give the same variant.

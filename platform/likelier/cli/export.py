@@ -21,16 +21,13 @@ def command(key: str, what: str, form: str | None, output: Path | None) -> None:
     from likelier.cli._database import open_database
     from likelier.decisions.looks import look_now
     from likelier.errors import UnavailableError
-    from likelier.experiments import records
     from likelier.files.exports.export import export
-    from likelier.ingest.batches import void_abandoned
 
     if what == "experiment" and form == "csv":
         raise click.UsageError("Say what to write as CSV: results, history or events")
     form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
     database = open_database(create=False)
     with suppress(UnavailableError):  # a full disk must not keep the data in
-        void_abandoned(database, records.get(database, key).id)
         look_now(database, key)
     pieces = export(database, key, "experiment.jsonl" if what == "experiment" else f"{what}.{form}")
     if output is None or str(output) == "-":

@@ -24,12 +24,10 @@ if TYPE_CHECKING:
 def command(form: "Format", keys: tuple[str, ...]) -> None:
     """Print the decision report as of now. It is neither stored nor sent."""
     from likelier.cli._database import open_database
-    from likelier.ingest.batches import void_abandoned
     from likelier.reports import render
     from likelier.reports.compose import compose
     from likelier.settings import Settings
 
     database = open_database(create=False)
-    void_abandoned(database)
     report = compose(database, Settings.from_environment().site, keys)
     click.echo(render.report(report, form).encode())

@@ -12,11 +12,8 @@ def command(key: str, as_json: bool) -> None:
     from likelier.cli._output import show_json
     from likelier.cli._render import show_result
     from likelier.decisions import latest, looks
-    from likelier.experiments import records
-    from likelier.ingest.batches import void_abandoned
 
     database = open_database(create=False)
-    void_abandoned(database, records.get(database, key).id)  # no scheduler may be running
     looks.look_now(database, key)
     results = latest.results_of(database, key)
     if as_json:
@@ -25,8 +22,10 @@ def command(key: str, as_json: bool) -> None:
     show_result(results, results.days_left)
     if results.stale:
         click.secho(
-            "Stale: events have come since this look, or an import is under way.", fg="yellow"
+            "Stale: events have come since this look, and the next one will include them.",
+            fg="yellow",
         )
     left_out = msgspec.structs.asdict(results.excluded)
+    del left_out["conflicted"]  # they do count, and a check tells of them
     if parts := [f"{n:,} {why.replace('_', ' ')}" for why, n in left_out.items() if n]:
         click.echo(f"Not counted: {', '.join(parts)}.")

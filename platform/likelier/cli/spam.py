@@ -24,16 +24,15 @@ def train(file: Path, metric: str, smoothing: float | None) -> None:
     No count changes: only conversions that arrive later are judged.
     """
     from likelier.cli._database import open_database
-    from likelier.experiments.catalog import Catalog
+    from likelier.experiments import records
     from likelier.files.reading.labelled import read_examples
     from likelier.junk import training
 
     given = training.Training(metric, read_examples(str(file), file), smoothing)
     database = open_database()
     _describe(training.train(database, given))
-    with database.read() as connection:
-        if metric not in Catalog().refreshed(connection).metrics:
-            click.echo(f"No experiment has the metric {metric!r} yet. Is it spelt right?", err=True)
+    if metric not in records.metric_keys(database):
+        click.echo(f"No experiment has the metric {metric!r} yet. Is it spelt right?", err=True)
 
 
 @command.command("list")

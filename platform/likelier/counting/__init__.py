@@ -1,5 +1,7 @@
-"""From the event log to counts.
+"""From the event log to cells of sums.
 
-fold.py keeps the counts current as events come and go, and recount.py rebuilds them. Both count
-with tally.py, by the rules in units.py and totals.py.
+rule.py says who counts where. One counter (counter.py) at a time works through the backlog in
+rounds (rounds.py). A round files the changed events by person (aliases.py, filing.py), runs the
+rule on the people whom they touch (trials.py), sums up the events that name no person (bare.py),
+and adds the difference to the cells (tally.py).
 """

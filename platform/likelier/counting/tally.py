@@ -1,151 +1,94 @@
-"""Counts, or changes to counts, gathered in memory and then added to SQL at once."""
+"""Changes to the sums, gathered in memory and then added to SQL at once."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, Table, func, select, update
 
 from likelier import clock
-from likelier.counting import totals
-from likelier.counting.event import KIND_OF, Event
-from likelier.counting.units import Outcome
-from likelier.experiments.catalog import Scope
-from likelier.store.bulk import Merge, merge_rows, without_waiting
-from likelier.store.tables.counts import beta_states, progress, timed_counts
+from likelier.store.bulk import among, merge_rows
+from likelier.store.tables.counts import beta_states, cells, experiment_counters, hourly_units
 
-DAY, HOUR = 86_400, 3600
-SPANS = (DAY, HOUR)
-WINDOW_SPANS = (DAY, HOUR, 60, 1)  # a look can cut at any second and still sum few rows
+Entry = tuple[str, tuple[Any, ...], list[int]]  # a table's name, a primary key, and what to add
 
-KINDS = tuple(dict.fromkeys(KIND_OF.values()))
-EXCLUSIONS = ("conflicted", "reassigned", "junk", "before_exposure", "outside_period")
-
-_STATE = ("successes", "failures", "junk")
-_TIMED = ("successes", "failures")
-_PROGRESS = (*KINDS, *EXCLUSIONS)
-_MERGE_PROGRESS: dict[str, Merge] = {"version": "add", "latest_time": "greatest"}
-_MERGE_PROGRESS.update(dict.fromkeys(_PROGRESS, "add"))
-
-Cells = dict[tuple[Any, ...], list[int]]
+SUMS = {
+    cells: tuple(column.name for column in cells.columns if not column.primary_key),
+    hourly_units: ("units",),
+    experiment_counters: ("events", "crawlers", "outside_period"),
+}
+_HOURS_A_DAY = clock.DAY // clock.HOUR
 
 
 class Tally:
-    def __init__(self, scopes: Mapping[int, Scope]) -> None:
-        self.scopes = scopes
-        self.states: Cells = defaultdict(lambda: [0, 0, 0])
-        self.timed: Cells = defaultdict(lambda: [0, 0])
-        self.progress: dict[int, Counter[str]] = defaultdict(Counter)
-        self.latest_time = 0
+    def __init__(self) -> None:
+        self._sums: dict[tuple[str, tuple[Any, ...]], list[int]] = {}
 
-    def add_events(self, events: Sequence[Event], sign: int = 1) -> None:
-        """All that an event counts for whatever other events there are."""
-        kinds = Counter([(event.experiment_id, event.type) for event in events])
-        for (experiment_id, event_type), number in kinds.items():
-            if experiment_id is not None:
-                self.progress[experiment_id][KIND_OF[event_type]] += sign * number
-        for event in events:
-            if event.time > self.latest_time:
-                self.latest_time = event.time
-            if event.experiment_id is None:
-                continue
-            scope = self.scopes[event.experiment_id]
-            if not scope.start <= event.time <= scope.end:
-                self.progress[event.experiment_id]["outside_period"] += sign
-            elif event.type == "counts":
-                series = event.experiment_id, event.metric, event.variant
-                self._add_trials(series, event.time, event.successes, event.failures, sign, SPANS)
-            elif event.junk and event.type == "exposure":
-                self.progress[event.experiment_id]["junk"] += sign
+    def add(self, table: str, key: tuple[Any, ...], numbers: Sequence[int], times: int = 1) -> None:
+        if (sums := self._sums.get((table, key))) is None:
+            sums = self._sums[table, key] = [0] * len(numbers)
+        for index, number in enumerate(numbers):
+            sums[index] += number * times
 
-    def add_totals(self, series: totals.Series, events: Iterable[Event], sign: int = 1) -> None:
-        scope = self.scopes[series[0]]
-        counted = (event for event in events if scope.start <= event.time <= scope.end)
-        for time, successes, failures in totals.steps(counted):
-            self._add_trials(series, time, successes, failures, sign, SPANS)
-
-    def add_outcomes(self, outcomes: Mapping[Outcome, int]) -> None:
-        for (experiment_id, variant, time, reassigned, conversions), people in outcomes.items():
-            excluded = self.progress[experiment_id]  # even if nothing changes, latest_time may
-            if not people:
-                continue
-            if variant is None:
-                excluded["conflicted"] += people
-                continue
-            excluded["reassigned"] += people * reassigned
-            succeeded = set()
-            for metric, success, early, held in conversions:
-                excluded["before_exposure"] += people * early
-                excluded["junk"] += people * held
-                self.states[experiment_id, metric, variant][2] += people * held
-                if success:
-                    succeeded.add(metric)
-            for metric, window in self.scopes[experiment_id].windows.items():
-                success = metric in succeeded
-                spans = SPANS if window is None else WINDOW_SPANS
-                series = experiment_id, metric, variant
-                self._add_trials(series, time, success, not success, people, spans)
-
-    def subtract_stored(self, connection: Connection, experiment_id: int) -> None:
-        """After a full recount, this leaves what the stored counts are wrong by."""
-        for table, names, cells in (
-            (beta_states, _STATE, self.states),
-            (timed_counts, _TIMED, self.timed),
-        ):
-            stored = select(*table.primary_key, *(table.c[name] for name in names))
-            for row in connection.execute(stored.where(table.c.experiment_id == experiment_id)):
-                cell = cells[tuple(row[: -len(names)])]
-                for index, number in enumerate(row[-len(names) :]):
-                    cell[index] -= number
-        counters = select(*(progress.c[name] for name in _PROGRESS))
-        row = connection.execute(counters.where(progress.c.experiment_id == experiment_id)).one()
-        self.progress[experiment_id].subtract(row._asdict())
-
-    def describe(self) -> Iterator[str]:
-        """Each count that is not zero, in words."""
-        for _, metric, variant, *numbers in _rows(self.states):
-            for name, number in zip(_STATE, numbers, strict=True):
-                if number:
-                    yield f"{name} of {variant!r} on {metric!r}: {number:+,}"
-        if rows := _rows(self.timed):
-            yield f"{len(rows):,} of the counts by time"
-        for counters in self.progress.values():
-            yield from (f"{name}: {number:+,}" for name, number in counters.items() if number)
-
-    def store(self, connection: Connection) -> None:
-        states, timed = _rows(self.states), _rows(self.timed)
-        counts_changed = {row[0] for row in states} | {row[0] for row in timed}
-        rows = []
-        for experiment_id in sorted(counts_changed | self.progress.keys()):
-            counters = self.progress[experiment_id]
-            changed = experiment_id in counts_changed or any(counters[name] for name in EXCLUSIONS)
-            numbers = (counters[name] for name in _PROGRESS)
-            rows.append((experiment_id, int(changed), self.latest_time, *numbers))
-        # First and in order: whoever has an experiment's row here has its other rows too.
-        with without_waiting(connection):
-            merge_rows(connection, progress, rows, _MERGE_PROGRESS)
-            merge_rows(connection, beta_states, states, dict.fromkeys(_STATE, "add"))
-            merge_rows(connection, timed_counts, timed, dict.fromkeys(_TIMED, "add"))
-
-    def _add_trials(
+    def add_units(
         self,
-        series: totals.Series,
-        time: int,
-        successes: int,
-        failures: int,
-        times: int,
-        spans: tuple[int, ...],
+        series: tuple[int, str, str],
+        hour: int,
+        numbers: Sequence[int],
+        times: int = 1,
+        *,
+        pending: bool = False,
+        bare: bool = False,
     ) -> None:
+        """`series` is an experiment, a metric and a variant, and `numbers` are a cell's sums."""
         experiment_id, metric, variant = series
-        scope = self.scopes[experiment_id]
-        if metric not in scope.windows or variant not in scope.variants:
-            return  # logged under an earlier definition
-        second = time // clock.SECOND
-        cells = [self.timed[experiment_id, metric, s, second - second % s, variant] for s in spans]
-        for cell in (self.states[series], *cells):
-            cell[0] += successes * times
-            cell[1] += failures * times
+        cell = experiment_id, metric, hour // _HOURS_A_DAY, variant, pending, bare
+        self.add(cells.name, cell, numbers, times)
+        self.add(hourly_units.name, (experiment_id, metric, hour, bare), numbers[:1], times)
+
+    def subtract_stored(self, connection: Connection, table: Table, *where: Any) -> None:
+        stored = select(*table.primary_key, *table.c[SUMS[table]]).where(*where)
+        size = len(table.primary_key)
+        for row in connection.execute(stored):
+            self.add(table.name, row[:size], row[size:], -1)
+
+    def entries(self) -> Iterator[Entry]:
+        """Those that change anything."""
+        return ((str(name), key, sums) for (name, key), sums in self._sums.items() if any(sums))
+
+    def store(self, connection: Connection) -> set[int]:
+        """Returns the experiments at which a look could now come out differently."""
+        entries = list(self.entries())
+        for table, sums in SUMS.items():
+            rows = [(*key, *numbers) for name, key, numbers in entries if name == table.name]
+            merge_rows(connection, table, rows, dict.fromkeys(sums, "add"))
+        # The number of events alone, which comes first, is in no result.
+        return {
+            key[0]
+            for name, key, numbers in entries
+            if name != experiment_counters.name or any(numbers[1:])
+        }
 
 
-def _rows(cells: Cells) -> list[tuple[Any, ...]]:
-    return [(*key, *numbers) for key, numbers in cells.items() if any(numbers)]
+def cell_sums(experiment_ids: Collection[int]) -> Select[*tuple[Any, ...]]:
+    """What the Beta states should be."""
+    cell = cells.c
+    series = cell.experiment_id, cell.metric, cell.variant
+    sums = {"successes": cell.successes, "failures": cell.units - cell.successes, "junk": cell.junk}
+    summed = select(*series, *(func.sum(each).label(name) for name, each in sums.items()))
+    return summed.where(among(cell.experiment_id, experiment_ids)).group_by(*series)
+
+
+def update_beta_states(connection: Connection, experiment_ids: Collection[int]) -> None:
+    summed = cell_sums(experiment_ids).subquery().c
+    series, sums = summed[:3], summed[3:]
+    chosen = update(beta_states).where(among(beta_states.c.experiment_id, experiment_ids))
+    connection.execute(chosen.values({each.name: 0 for each in sums}))
+    same = (beta_states.c[column.name] == column for column in series)
+    connection.execute(chosen.where(*same).values({each.name: each for each in sums}))
+
+
+def mark_changed(connection: Connection, experiment_ids: Collection[int]) -> None:
+    """Makes their latest looks stale."""
+    counters = experiment_counters.c
+    chosen = update(experiment_counters).where(among(counters.experiment_id, experiment_ids))
+    connection.execute(chosen.values(version=counters.version + 1))

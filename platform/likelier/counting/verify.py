@@ -1,88 +1,78 @@
 """Checks everything that is derived against the event log, and repairs it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from sqlalchemy import (
-    CompoundSelect,
-    Connection,
-    Select,
-    case,
-    delete,
-    false,
-    func,
-    insert,
-    literal,
-    select,
-    union_all,
-)
+from sqlalchemy import Connection, Table, exists, func, literal, select, union_all
 
-from likelier.counting.facts import CLAIMED_BY, CLAIMS, CONVERTED, EXPOSED, HELD
-from likelier.counting.recount import miscount, recount_all_needed
-from likelier.experiments import records
+from likelier.counting import aliases, bare, counter, filing, rebuild, rule
+from likelier.counting.lag import SETTLED
+from likelier.counting.rule import Query
+from likelier.counting.tally import Tally, cell_sums
+from likelier.counting.trials import add_trials, filed_exposures
+from likelier.event_log.backlog import covers
 from likelier.store import Database
-from likelier.store.bulk import among
-from likelier.store.tables.counts import progress, unit_facts
-from likelier.store.tables.log import live_events
+from likelier.store.tables import filed
+from likelier.store.tables.counts import beta_states, cells, hourly_units, trials
+from likelier.store.tables.experiments import experiments
+from likelier.store.tables.log import backlog, live_events
 
-_FILED = [column for column in unit_facts.columns if column.name != "repeat"]
+_FILED = {
+    filed.alias_links: aliases.links_in(live_events),
+    filed.alias_owners: aliases.owners(),
+    filed.person_exposures: filing.exposures_in(live_events),
+    filed.person_conversions: filing.conversions_in(live_events),
+}
 
 
-def verify(database: Database, *, repair: bool = False) -> Iterator[str]:
+def verify(database: Database) -> Iterator[str]:
     """Yields each disagreement with the log. It can run beside a live server."""
-    recount_all_needed(database)
-    with database.read() as connection:
-        misfiled = _misfiled_units(connection)
-        ids = connection.scalars(select(progress.c.experiment_id)).all()
-    if misfiled:
-        examples = ", ".join(map(repr, misfiled[:3]))
-        yield f"the facts of {len(misfiled):,} units differ from the log, such as {examples}"
-        if repair:
-            _refile(database, misfiled)
-    for experiment_id in sorted(ids):
-        this = progress.c.experiment_id == experiment_id
-        with database.read() as connection:
-            if connection.scalar(select(progress.c.recount).where(this)):
-                continue  # edited a moment ago, and about to be recounted anyway
-            [experiment] = records.by_ids(connection, [experiment_id])
-            wrong = list(miscount(connection, experiment).describe())
-        yield from (f"{experiment.key}: the log differs in {what}" for what in wrong)
-        if wrong and repair:
-            with database.write() as connection:
-                records.mark_changed(connection, experiment_id, recount=True)
-    recount_all_needed(database)
+    with counter.between_rounds(database) as (connection, now):
+        for table, logged in _FILED.items():
+            if differing := _differing(connection, table, logged):
+                some = f"{len(differing):,} ids, such as {', '.join(map(repr, differing[:3]))}"
+                yield f"{table.name} differs from the log for {some}"
+        keys = dict(connection.execute(select(experiments.c.id, experiments.c.key)).all())
+        settled = set(connection.scalars(SETTLED))
+        for experiment_id, what in sorted(set(_miscounts(connection, settled, now))):
+            if experiment_id in settled:
+                yield f"{keys[experiment_id]}: the log differs from {what}"
 
 
-def _facts_in_log() -> CompoundSelect[*tuple[Any, ...]]:
-    """Written in SQL, apart from facts.facts_of, so that each checks the other."""
-    log = live_events.c
-
-    def facts(unit: Any, kind: Any, name: Any) -> Select[*tuple[Any, ...]]:
-        return select(unit, log.batch_id, log.position, kind, log.experiment_id, name, log.time)
-
-    is_link = (log.type == "alias") & (log.alias != log.unit)
-    kind = case(
-        (log.type == "exposure", EXPOSED), (is_link, CLAIMS), (log.junk, HELD), else_=CONVERTED
-    )
-    return union_all(
-        facts(log.unit, kind, func.coalesce(log.variant, log.metric, log.alias)).where(
-            ((log.type == "exposure") & ~log.junk) | (log.type == "conversion") | is_link
-        ),
-        facts(log.alias, literal(CLAIMED_BY), log.unit).where(is_link),
-    )
+def repair(database: Database) -> None:
+    with database.write() as connection:
+        rebuild.ask(connection)
+    counter.catch_up(database, None)
 
 
-def _misfiled_units(connection: Connection) -> list[str]:
+def _differing(connection: Connection, table: Table, logged: Query) -> list[str]:
     # One sort of both sides. Two EXCEPTs would each build an index in random order.
-    logged = select(_facts_in_log().subquery(), literal(1).label("side"))
-    *fact, side = union_all(logged, select(*_FILED, literal(-1))).subquery().c
-    unmatched = select(fact[0]).group_by(*fact).having(func.sum(side) != 0)
-    return sorted(set(connection.scalars(unmatched)))
+    sides = select(logged.subquery(), literal(1).label("side")), select(table, literal(-1))
+    *row, side = union_all(*sides).subquery().c
+    unmatched = select(*row).group_by(*row).having(func.sum(side) != 0).subquery()
+    ids = select(unmatched.c[0])
+    if "batch_id" in unmatched.c:
+        ids = ids.where(~exists().where(covers(unmatched)).select_from(backlog))
+    return sorted(set(connection.scalars(ids)))
 
 
-def _refile(database: Database, units: list[str]) -> None:
-    logged = _facts_in_log().subquery()
-    with database.write_alone() as connection:
-        connection.execute(delete(unit_facts).where(among(unit_facts.c.unit, units)))
-        rows = select(logged, false()).where(among(logged.c.unit, units))
-        connection.execute(insert(unit_facts).from_select([*_FILED, unit_facts.c.repeat], rows))
+def _miscounts(
+    connection: Connection, settled: Collection[int], now: int
+) -> Iterator[tuple[int, str]]:
+    by_rule, by_trials = Tally(), Tally()
+    everyone = rule.cells(filed_exposures(), filed.person_conversions)
+    for row in connection.execute(everyone, {"now": now}):
+        by_rule.add(cells.name, (*row[:4], bool(row.pending), False), row[5:])
+    stored = select(trials.c.experiment_id, trials.c.document).execution_options(yield_per=10_000)
+    for rows in connection.execute(stored).partitions():
+        add_trials(by_trials, rows)
+    for tally, table in ((by_rule, cells), (by_trials, cells), (by_trials, hourly_units)):
+        tally.subtract_stored(connection, table, ~table.c.bare)
+    for tally in (by_rule, by_trials, bare.miscount(connection, settled)):
+        for name, key, _ in tally.entries():
+            yield key[0], f"its {name}" + (f" of {key[1]!r}" if key[1:] else "")
+
+    summed = {tuple(row) for row in connection.execute(cell_sums(settled)) if any(row[3:])}
+    states = select(*beta_states.primary_key, *beta_states.c["successes", "failures", "junk"])
+    held = {tuple(row) for row in connection.execute(states) if any(row[3:])}
+    for experiment_id, metric, variant, *_ in summed ^ held:
+        yield experiment_id, f"the Beta state of {variant!r} on {metric!r}"

@@ -4,53 +4,59 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import BigInteger, Connection, Select, bindparam, case, func, select
 
 from likelier import clock
-from likelier.counting.tally import DAY, HOUR
 from likelier.experiments.model import Experiment
 from likelier.store import Database
-from likelier.store.bulk import among
-from likelier.store.tables.counts import beta_states, timed_counts
+from likelier.store.bulk import among, fetch_rows
+from likelier.store.tables.counts import cells, hourly_units
+from likelier.store.tables.experiments import counted_metrics
 
-# By the second at which the day starts, oldest first: (successes, failures) for each variant.
-Days = dict[int, list[tuple[int, int]]]
+HOURS_A_DAY = clock.DAY // clock.HOUR
 
-_timed, _state = timed_counts.c, beta_states.c
-_NOT_VOIDED = (_timed.successes != 0) | (_timed.failures != 0)
-_DAYS = select(
-    *_timed["experiment_id", "metric", "start", "variant", "successes", "failures"]
-).where(
-    among(_timed.experiment_id, bindparam("ids")),
-    among(_timed.metric, bindparam("metrics")),
-    _timed.span == DAY,
-    _NOT_VOIDED,
+
+class Day(NamedTuple):
+    counts: list[tuple[int, int]]  # (successes, failures) for each variant
+    open_windows: set[str]  # the variants in which some of its units are pending
+
+
+Days = dict[int, Day]  # by the number of days since 1970, oldest first
+
+_cell, _hourly, _metric = cells.c, hourly_units.c, counted_metrics.c
+_DAY = _cell.experiment_id, _cell.metric, _cell.day, _cell.variant
+_DAYS = (
+    select(
+        *_DAY,
+        func.sum(_cell.successes).cast(BigInteger).label("successes"),
+        func.sum(_cell.units).cast(BigInteger).label("units"),
+        func.max(case((_cell.pending, 1), else_=0)).label("pending"),
+    )
+    .where(among(_cell.experiment_id, bindparam("ids")), among(_cell.metric, bindparam("metrics")))
+    .where((_cell.units != 0) | (_cell.successes != 0))
+    .group_by(*_DAY)
 )
 
 
 def _hours() -> Select[*tuple[Any, ...]]:
-    series = (
-        select(_state.experiment_id, _state.metric)
-        .where(among(_state.experiment_id, bindparam("ids")))
-        .where(among(_state.metric, bindparam("metrics")))
-        .distinct()
-        .subquery()
+    hour = select(_hourly.hour).limit(1).where(_hourly.units != 0)
+    hour = hour.where(
+        _hourly.experiment_id == _metric.experiment_id, _hourly.metric == _metric.metric
     )
-    hour = select(_timed.start).limit(1)
-    hour = hour.where(_timed.experiment_id == series.c.experiment_id, _timed.span == HOUR)
-    hour = hour.where(_timed.metric == series.c.metric, _NOT_VOIDED)
-    ends = (hour.order_by(order).scalar_subquery() for order in (_timed.start, _timed.start.desc()))
-    return select(series, *ends)
+    ends = (hour.order_by(order).scalar_subquery() for order in (_hourly.hour, _hourly.hour.desc()))
+    return select(_metric.experiment_id, _metric.metric, *ends).where(
+        among(_metric.experiment_id, bindparam("ids")), among(_metric.metric, bindparam("metrics"))
+    )
 
 
 _HOURS = _hours()
 _FIRST_HOUR = (
-    select(_timed.start)
-    .where(_timed.experiment_id == bindparam("id"), _timed.metric == bindparam("metric"))
-    .where(_timed.span == HOUR, _timed.start >= bindparam("day"), _NOT_VOIDED)
-    .order_by(_timed.start)
+    select(_hourly.hour)
+    .where(_hourly.experiment_id == bindparam("id"), _hourly.metric == bindparam("metric"))
+    .where(_hourly.hour >= bindparam("since"), _hourly.units != 0)
+    .order_by(_hourly.hour)
     .limit(1)
 )
 _STRAY = 0.05  # of the busiest day's trials
@@ -60,7 +66,9 @@ def by_day(database: Database, experiment: Experiment) -> dict[date, list[tuple[
     """Each day's (successes, failures) for each variant, pending units included."""
     with database.read() as connection:
         days = load_days(connection, [experiment])[experiment.id]
-    return {clock.from_micros(start * clock.SECOND).date(): day for start, day in days.items()}
+    return {
+        clock.from_micros(number * clock.DAY).date(): day.counts for number, day in days.items()
+    }
 
 
 def load_days(connection: Connection, experiments: Sequence[Experiment]) -> dict[int, Days]:
@@ -70,21 +78,23 @@ def load_days(connection: Connection, experiments: Sequence[Experiment]) -> dict
         for index, variant in enumerate(experiment.variants)
     }
     found: dict[int, Days] = defaultdict(dict)
-    rows = connection.execute(_DAYS, _deciding(experiments)).all()
-    for experiment_id, metric, start, variant, successes, failures in rows:
+    rows = fetch_rows(connection, _DAYS, **_deciding(experiments))
+    for experiment_id, metric, number, variant, successes, units, pending in rows:
         if place := places.get((experiment_id, metric, variant)):
             index, variants = place
             days = found[experiment_id]
-            if start not in days:
-                days[start] = [(0, 0)] * variants
-            days[start][index] = successes, failures
+            if number not in days:
+                days[number] = Day([(0, 0)] * variants, set())
+            days[number].counts[index] = successes, units - successes
+            if pending:
+                days[number].open_windows.add(variant)
     return {e.id: dict(sorted(found[e.id].items())) for e in experiments}
 
 
 def load_hours(
     connection: Connection, experiments: Sequence[Experiment]
 ) -> dict[int, tuple[int, int]]:
-    """The seconds at which the first and the last hour with trials start."""
+    """The first and the last hour with trials, in hours since 1970."""
     deciding = {experiment.id: experiment.metrics[0].key for experiment in experiments}
     return {
         experiment_id: (first, last)
@@ -95,14 +105,14 @@ def load_hours(
 
 def launch_hour(connection: Connection, experiment: Experiment, days: Days, first: int) -> int:
     """When traffic began. A tester's visit or a wrong clock must not make a day pass for a week."""
-    trials = [sum(map(sum, day)) for day in days.values()]
+    trials = [sum(map(sum, day.counts)) for day in days.values()]
     strays = _STRAY * max(trials, default=0)
     so_far = zip(days, accumulate(trials), strict=True)
-    day = next((start for start, seen in so_far if seen >= strays), first)
-    if day <= first:
+    since = HOURS_A_DAY * next((number for number, seen in so_far if seen >= strays), 0)
+    if since <= first:
         return first
-    given = {"id": experiment.id, "metric": experiment.metrics[0].key, "day": day}
-    return connection.scalar(_FIRST_HOUR, given) or day
+    given = {"id": experiment.id, "metric": experiment.metrics[0].key, "since": since}
+    return connection.scalar(_FIRST_HOUR, given) or since
 
 
 def _deciding(experiments: Sequence[Experiment]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from likelier.stats.results import Interval, Result, Verdict
 
 
 class Excluded(msgspec.Struct, frozen=True):
-    """What was received and not counted. `conflicted` counts units, and the others events."""
+    """Events that were not counted. `conflicted` units saw two variants, and count in the first."""
 
     conflicted: int = 0
     junk: int = 0

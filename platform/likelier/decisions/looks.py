@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, exists, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from likelier import clock
-from likelier.counting.recount import recount_if_needed
+from likelier.counting import counter
+from likelier.counting.lag import SETTLED
 from likelier.decisions import history
 from likelier.decisions.documents import Point, Results, decode_point, encode
 from likelier.decisions.observe import Observation, observe
@@ -21,19 +22,13 @@ from likelier.stats.results import Peeks, Result
 from likelier.stats.rule import decide
 from likelier.store import Database
 from likelier.store.bulk import among, replace_rows
-from likelier.store.tables.counts import progress
-from likelier.store.tables.log import batches
+from likelier.store.tables.counts import experiment_counters
 from likelier.store.tables.looks import results
 
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 250
 
-_being_imported = exists().where(
-    batches.c.experiment_id == progress.c.experiment_id, batches.c.busy_until.is_not(None)
-)
-# The counts of any other experiment are half-written.
-SETTLED = select(progress.c.experiment_id).where(progress.c.recount == 0, ~_being_imported)
 _CHOSEN = among(results.c.experiment_id, bindparam("ids"))
 _EARLIER = select(*(column for column in results.c if column.name != "document")).where(_CHOSEN)
 _RESULT_FIELDS = [field.name for field in fields(Result) if field.name != "next_step"]
@@ -52,10 +47,11 @@ def look_at_all_due(database: Database, now: datetime | None = None) -> int:
 
     A simulation gives `now`, to take its looks in the past.
     """
-    changed = results.c.version.is_distinct_from(progress.c.version)
-    due = SETTLED.outerjoin(results, results.c.experiment_id == progress.c.experiment_id).where(
-        changed | (results.c.due_at <= (now or clock.now()))
-    )
+    counter.catch_up(database)
+    changed = results.c.version.is_distinct_from(experiment_counters.c.version)
+    due = SETTLED.outerjoin(
+        results, results.c.experiment_id == experiment_counters.c.experiment_id
+    ).where(changed | (results.c.due_at <= (now or clock.now())))
     with database.read() as connection:
         ids = sorted(connection.scalars(due))
     for start in range(0, len(ids), _AT_ONCE):
@@ -64,9 +60,9 @@ def look_at_all_due(database: Database, now: datetime | None = None) -> int:
 
 
 def look_now(database: Database, key: str) -> None:
-    """Stores a look with every acknowledged event, unless an import is under way."""
+    """Stores a look with every acknowledged event."""
     experiment = records.get(database, key)
-    recount_if_needed(database, experiment.id)
+    counter.catch_up(database, [experiment.id])
     while not _look(database, [experiment.id]):
         pass
 
@@ -120,7 +116,9 @@ def _look(database: Database, ids: Sequence[int], now: datetime | None = None) -
     """False if someone else meanwhile stored a look that saw less than this one."""
     now = now or clock.now()
     with database.read() as connection:
-        ids = connection.scalars(SETTLED.where(among(progress.c.experiment_id, ids))).all()
+        ids = connection.scalars(
+            SETTLED.where(among(experiment_counters.c.experiment_id, ids))
+        ).all()
         observations = observe(connection, records.by_ids(connection, ids), now)
         earlier = _earlier(connection, ids)
     taken = []

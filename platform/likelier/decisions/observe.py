@@ -1,34 +1,58 @@
 """Reads from SQL what the decision rule needs, for many experiments at once."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import BigInteger, Connection, Row, bindparam, func, select
 
 from likelier import clock
-from likelier.counting.tally import DAY, HOUR
-from likelier.decisions import daily, windows
+from likelier.decisions import daily
 from likelier.decisions.documents import Excluded
-from likelier.experiments.catalog import Scope
+from likelier.event_log import kinds
+from likelier.experiments.counting_rules import CountingRules
 from likelier.experiments.model import Experiment, Metric
 from likelier.stats.inputs import Counts, MetricCounts, Observed, Rule
 from likelier.store.bulk import among
-from likelier.store.tables.counts import beta_states, progress
+from likelier.store.tables.counts import cells, experiment_counters, trials
+from likelier.store.tables.filed import shared_ids
 
 LIVE_MIN_DAYS = 7
-# Seconds without a new trial before events count as having stopped. Counts and totals often come
+# How long without a new trial before events count as having stopped. Counts and totals often come
 # from a nightly job.
-QUIET_UNITS, QUIET_COUNTS = DAY, 2 * DAY
+QUIET_UNITS, QUIET_COUNTS = clock.DAY, 2 * clock.DAY
 _FAR = 2**62  # past any real time: what an open end and a draft's start are written as
 
-_STATES = select(
-    *beta_states.c["experiment_id", "metric", "variant", "successes", "failures", "junk"]
-).where(among(beta_states.c.experiment_id, bindparam("ids")))
-_PROGRESS = select(progress).where(among(progress.c.experiment_id, bindparam("ids")))
+_SERIES = cells.c["experiment_id", "metric", "variant", "pending"]
+_SUMMED = cells.c["units", "successes", "junk", "before_exposure", "conflicted", "reassigned"]
+_SUMS = (
+    select(*_SERIES, *(func.sum(each).cast(BigInteger).label(each.name) for each in _SUMMED))
+    .where(among(cells.c.experiment_id, bindparam("ids")))
+    .group_by(*_SERIES)
+)
+_COUNTERS = select(experiment_counters).where(
+    among(experiment_counters.c.experiment_id, bindparam("ids"))
+)
+_SHARED_IDS = (
+    select(trials.c.experiment_id, shared_ids)
+    .join_from(shared_ids, trials, trials.c.person == shared_ids.c.person)
+    .where(trials.c.person.in_(select(shared_ids.c.person).correlate(None)))
+    .order_by(shared_ids.c.aliases)
+)
 
-States = Mapping[tuple[int, str, str], Counts]
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    """What SQL holds of one experiment."""
+
+    sums: Sequence[Row[Any]]  # for each metric and variant, with pending units apart
+    counters: Row[Any]
+    has_units: bool
+    days: daily.Days
+    hours: tuple[int, int] | None
+    shared_id: tuple[str, int] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,22 +69,24 @@ class Observation:
 def observe(
     connection: Connection, experiments: Sequence[Experiment], now: datetime
 ) -> list[Observation]:
-    ids = {"ids": [experiment.id for experiment in experiments]}
-    states = {
-        (experiment_id, metric, variant): Counts(successes, failures, 0, junk)
-        for experiment_id, metric, variant, successes, failures, junk in connection.execute(
-            _STATES, ids
-        )
-    }
-    counters = {row.experiment_id: row for row in connection.execute(_PROGRESS, ids)}
+    ids = [experiment.id for experiment in experiments]
+    sums = defaultdict(list)
+    for row in connection.execute(_SUMS, {"ids": ids}):
+        sums[row.experiment_id].append(row)
+    counters = {row.experiment_id: row for row in connection.execute(_COUNTERS, {"ids": ids})}
+    shared = {each: (person, aliases) for each, person, aliases in connection.execute(_SHARED_IDS)}
+    held = kinds.held(connection, ids)
     days, hours = (
         daily.load_days(connection, experiments),
         daily.load_hours(connection, experiments),
     )
-    return [
-        _observe_one(connection, e, states, counters[e.id], days[e.id], hours.get(e.id), now)
-        for e in experiments
-    ]
+    stored = {
+        i: _Stored(
+            sums[i], counters[i], held.get(i) == "units", days[i], hours.get(i), shared.get(i)
+        )
+        for i in ids
+    }
+    return [_observe_one(connection, each, stored[each.id], now) for each in experiments]
 
 
 def before_any_data(experiment: Experiment) -> Observation:
@@ -71,76 +97,72 @@ def before_any_data(experiment: Experiment) -> Observation:
 
 
 def _observe_one(
-    connection: Connection,
-    experiment: Experiment,
-    states: States,
-    counters: Row[Any],
-    days: daily.Days,
-    hours: tuple[int, int] | None,
-    now: datetime,
+    connection: Connection, experiment: Experiment, stored: _Stored, now: datetime
 ) -> Observation:
-    scope, micros = Scope.of(experiment), clock.to_micros(now)
-    has_units = counters.unit_events > 0
-    due = [scope.start, scope.end + 1]
+    rules, micros = CountingRules.of(experiment), clock.to_micros(now)
+    has_units, hours = stored.has_units, stored.hours
+    due = [rules.start, rules.end + 1]
 
-    metrics, closed_until = [], []
-    for metric in experiment.metrics:
-        counts = [states[experiment.id, metric.key, key] for key in experiment.variant_keys]
-        second = None
-        if has_units and (window := scope.windows[metric.key]) is not None:
-            # After the end no conversion counts, so a window still open then never closes.
-            second = (min(micros, scope.end) - window) // clock.SECOND
-            held, first = windows.exposed_after(connection, experiment.id, metric.key, second)
-            counts = [
-                _hold_back(state, *held.get(key, (0, 0)))
-                for key, state in zip(experiment.variant_keys, counts, strict=True)
-            ]
-            if first is not None:
-                due.append(first * clock.SECOND + window)
-        metrics.append(_metric_counts(metric, counts))
-        closed_until.append(second)
+    by_series = defaultdict(list)
+    for row in stored.sums:
+        by_series[row.metric, row.variant].append(row)
+    metrics = [
+        _metric_counts(metric, [_counts(by_series[metric.key, v]) for v in experiment.variant_keys])
+        for metric in experiment.metrics
+    ]
+    deciding = [row for row in stored.sums if row.metric == experiment.metrics[0].key]
+    conflicted = sum(row.conflicted for row in deciding)
 
     span_days = None
     if hours and not (experiment.imported and hours[0] == hours[1]):  # a file without times
-        hours = daily.launch_hour(connection, experiment, days, hours[0]), hours[1]
-        last = hours[1] if closed_until[0] is None else min(hours[1], closed_until[0])
-        span_days = max(last - hours[0], 0) / DAY
-    if closed_until[0] is not None:
-        days = {start: day for start, day in days.items() if start + DAY <= closed_until[0]}
+        hours = daily.launch_hour(connection, experiment, stored.days, hours[0]), hours[1]
+        last = hours[1] * clock.HOUR
+        if has_units and (window := rules.windows[experiment.metrics[0].key]):
+            last = min(last, min(micros, rules.end) - window)  # later units are pending
+        span_days = max(last - hours[0] * clock.HOUR, 0) / clock.DAY
 
     arriving = daily_units = None
     if hours and experiment.is_live(now):
-        quiet_at = (hours[1] + HOUR + (QUIET_UNITS if has_units else QUIET_COUNTS)) * clock.SECOND
+        first, last = (hour * clock.HOUR for hour in hours)
+        quiet_at = last + clock.HOUR + (QUIET_UNITS if has_units else QUIET_COUNTS)
         arriving = micros < quiet_at
         due.append(quiet_at)
-        if arriving and hours[1] > hours[0]:
-            units = sum(sum(counts[:3]) for counts in metrics[0].counts)
-            daily_units = units * DAY / (max(micros / clock.SECOND, hours[1]) - hours[0])
+        if arriving and last > first:
+            units = sum(row.units for row in deciding)
+            daily_units = units * clock.DAY / (max(micros, last) - first)
 
     observed = Observed(
         experiment.variant_keys,
         metrics,
-        conflicted=counters.conflicted if has_units else None,
-        reassigned=counters.reassigned,
-        days=list(days.values()),
+        conflicted=conflicted if has_units else None,
+        reassigned=sum(row.reassigned for row in deciding),
+        shared_id=stored.shared_id,
+        days=[day.counts for day in stored.days.values() if not day.open_windows],
         span_days=span_days,
         arriving=arriving,
+    )
+    excluded = Excluded(
+        conflicted=conflicted,
+        junk=stored.counters.crawlers + sum(row.junk for row in stored.sums),
+        before_exposure=sum(row.before_exposure for row in stored.sums),
+        outside_period=stored.counters.outside_period,
     )
     return Observation(
         experiment,
         observed,
         _rule(experiment, has_units=has_units),
-        counters.version,
-        Excluded(*(getattr(counters, name) for name in Excluded.__struct_fields__)),
+        stored.counters.version,
+        excluded,
         daily_units,
-        min((at for at in due if micros < at <= scope.end + 1 and at < _FAR), default=None),
+        min((at for at in due if micros < at <= rules.end + 1 and at < _FAR), default=None),
     )
 
 
-def _hold_back(state: Counts, successes: int, failures: int) -> Counts:
-    """Early successes are held back too, or merely faster conversion would win."""
-    pending = successes + failures
-    return Counts(state.successes - successes, state.failures - failures, pending, state.junk)
+def _counts(sums: Sequence[Row[Any]]) -> Counts:
+    """Pending units' successes are held back too, or merely faster conversion would win."""
+    successes = sum(row.successes for row in sums if not row.pending)
+    units, pending = sum(row.units for row in sums), sum(row.units for row in sums if row.pending)
+    return Counts(successes, units - pending - successes, pending, sum(row.junk for row in sums))
 
 
 def _metric_counts(metric: Metric, counts: Sequence[Counts]) -> MetricCounts:

@@ -14,7 +14,7 @@ from likelier import clock
 from likelier.decisions.looks import look_at_all_due
 from likelier.demo.stories import Story, Visitors
 from likelier.experiments import lifecycle
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Sent, Submission
 from likelier.store import Database
 
@@ -28,7 +28,7 @@ _STEP = timedelta(days=1) / LOOKS_A_DAY
 def fill_past(database: Database, crowds: Sequence[Visitors]) -> None:
     """Creates the experiments, and replays their days up to now with a look every few hours."""
     now = clock.now()
-    with closing(Intake(database)) as intake:
+    with closing(LogWriter(database)) as log_writer:
         for steps_left in range(LOOKS_A_DAY * max(c.story.days for c in crowds), 0, -1):
             start, end = now - steps_left * _STEP, now - (steps_left - 1) * _STEP
             events: list[Sent | None] = []
@@ -39,7 +39,7 @@ def fill_past(database: Database, crowds: Sequence[Visitors]) -> None:
                     lifecycle.create(database, definition, SENDER)
                 if step >= 0:
                     events += _arrivals(crowd, start, units_in_step(crowd.story, step))
-            intake.submit(Submission(events, "api", SENDER, received=clock.to_micros(end)))
+            log_writer.submit(Submission(events, "api", SENDER, received=clock.to_micros(end)))
             look_at_all_due(database, end)
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from likelier import validation
 from likelier.errors import ConflictError, InvalidError, Problem
-from likelier.experiments.model import Definition, Experiment
+from likelier.experiments.model import DataKind, Definition, Experiment
 
 MAX_VALUE_BYTES = 32_768
 
@@ -69,6 +69,14 @@ def check_lifecycle(old: Experiment, new: Definition) -> None:
         raise ConflictError(
             "ends_at of a stopped experiment can only move earlier: a later one would count events "
             f"from after the stop. {_offer_clone(old)}"
+        )
+
+
+def check_data_kind(new: Definition, held: DataKind | None) -> None:
+    if held and new.data_kind not in (None, held):
+        raise ConflictError(
+            f"data_kind cannot be {new.data_kind}, since {new.key} already holds {held}. Void "
+            "those events' batches on the Tracking page first, or clone the experiment."
         )
 
 

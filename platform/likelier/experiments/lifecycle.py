@@ -9,13 +9,12 @@ from sqlalchemy import Connection, exists, insert, select
 
 from likelier import clock, validation
 from likelier.errors import ConflictError, InvalidError
-from likelier.experiments import changes, checking, past, records
-from likelier.experiments.catalog import Scope
+from likelier.experiments import changes, checking, counting_rules, past, records
+from likelier.experiments.counting_rules import CountingRules
 from likelier.experiments.model import Choice, Decision, Definition, Experiment, Weight
 from likelier.store import Database
-from likelier.store.tables.counts import progress
 from likelier.store.tables.experiments import looks_at_stop
-from likelier.store.tables.log import live_events
+from likelier.store.tables.log import data_kinds, live_events
 from likelier.store.tables.looks import results
 from likelier.validation import Prose
 
@@ -45,7 +44,7 @@ def create(
 ) -> Experiment:
     definition = checking.parse_definition(fields)
     lift_prior = past.load(database).lift_prior if _takes_learnt_prior(definition) else None
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         if records.find(connection, definition.key):
             raise ConflictError(f"The key {definition.key!r} is taken by another experiment")
         revision = records.next_revision(connection)
@@ -75,10 +74,12 @@ def edit(
     given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
     may_take_prior = given.get("status") == "running" or given.get("use_learnt_prior")
     lift_prior = past.load(database).lift_prior if may_take_prior else None  # before the lock
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         old = records.load(connection, key)
         definition = checking.parse_definition(definition_of(old) | given)
         checking.check_lifecycle(old, definition)
+        held = select(data_kinds.c.kind).where(data_kinds.c.experiment_id == old.id)
+        checking.check_data_kind(definition, connection.scalar(held))
         if has_counted_data(connection, old):
             checking.check_verdict_keeps_its_shape(old, definition)
         new = replace(old, **asdict(definition))
@@ -103,7 +104,7 @@ def edit(
 
 def correct_split(database: Database, key: str, split: Split, actor: str) -> Experiment:
     """Tells the split check what to expect. Assignment keeps its weights, so no unit moves."""
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         old = records.load(connection, key)
         weights, keys = split.weights, old.variant_keys
         if isinstance(weights, dict):
@@ -128,7 +129,7 @@ def has_counted_data(connection: Connection, experiment: Experiment) -> bool:
     trials = exists().where(
         log.experiment_id == experiment.id,
         log.type != "conversion",
-        log.time >= Scope.of(experiment).start,
+        log.time >= CountingRules.of(experiment).start,
         ~log.junk,
     )
     return bool(connection.scalar(select(trials)))
@@ -187,17 +188,5 @@ def commit(
     records.save(connection, new)
     changes.record(connection, old, new, actor, note)
     if old:
-        records.mark_changed(connection, new.id, recount=_needs_recount(connection, old, new))
-    else:
-        connection.execute(insert(progress).values(experiment_id=new.id))
+        counting_rules.note_edit(connection, old, new)
     return new
-
-
-def _needs_recount(connection: Connection, old: Experiment, new: Experiment) -> bool:
-    state = connection.execute(select(progress).where(progress.c.experiment_id == old.id)).one()
-    before, after = Scope.of(old), Scope.of(new)
-    if before == after or not (state.counts_events or state.totals_events or state.unit_events):
-        return False
-    # An ordinary stop cuts off nothing that was counted.
-    cuts_nothing = state.latest_time <= after.end < before.end
-    return bool(state.recount) or not (cuts_nothing and replace(before, end=after.end) == after)

@@ -14,6 +14,7 @@ MAX_VARIANTS = 20
 MAX_METRICS = 50
 
 Status = Literal["draft", "running", "stopped"]
+DataKind = Literal["units", "counts", "totals"]
 Weight = Annotated[float, Meta(ge=1e-9, le=1e15)]
 PseudoCount = Annotated[float, Meta(ge=0.01, le=1e9)]
 
@@ -74,6 +75,7 @@ class Definition(_Strict, frozen=True, kw_only=True):
     starts_at: Time | None = None
     ends_at: Time | None = None
     use_learnt_prior: bool = True
+    data_kind: Annotated[DataKind | None, Meta(description="By default, its first event's")] = None
 
 
 class Choice(_Strict, frozen=True):

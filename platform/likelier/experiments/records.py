@@ -3,15 +3,15 @@
 from collections.abc import Collection
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from likelier import clock
 from likelier.errors import NotFoundError
+from likelier.experiments import counting_rules
 from likelier.experiments.model import Experiment, Status
 from likelier.store import Database
 from likelier.store.bulk import among, merge_rows
-from likelier.store.tables.counts import beta_states, progress
-from likelier.store.tables.experiments import experiments
+from likelier.store.tables.experiments import counted_metrics, experiments
 
 decode = msgspec.json.Decoder(Experiment).decode
 
@@ -47,6 +47,12 @@ def edited_since(connection: Connection, revision: int) -> list[Experiment]:
     return [decode(document) for (document,) in documents]
 
 
+def metric_keys(database: Database) -> set[str]:
+    """Of all experiments."""
+    with database.read() as connection:
+        return set(connection.scalars(select(counted_metrics.c.metric).distinct()))
+
+
 def matching(
     status: Status | None = None, search: str = "", archived: bool = False
 ) -> ColumnElement[bool]:
@@ -77,7 +83,7 @@ def lock(connection: Connection, ids: Collection[int]) -> None:
 
 
 def next_revision(connection: Connection) -> int:
-    """The caller holds the lock on all units, so revisions are committed in order."""
+    """The caller writes exclusively, so revisions are committed in order."""
     return (connection.scalar(select(func.max(experiments.c.revision))) or 0) + 1
 
 
@@ -93,29 +99,4 @@ def save(connection: Connection, experiment: Experiment) -> None:
     }
     row = (experiment.id, *copies.values())
     merge_rows(connection, experiments, [row], dict.fromkeys(copies, "replace"))
-    _lay_out_beta_states(connection, experiment)
-
-
-def mark_changed(connection: Connection, experiment_id: int, *, recount: bool) -> None:
-    """Makes the latest look stale and, with `recount`, asks for the counts to be rebuilt."""
-    version = progress.c.version + 1
-    connection.execute(
-        update(progress)
-        .where(progress.c.experiment_id == experiment_id)
-        .values(version=version, recount=version if recount else progress.c.recount)
-    )
-
-
-def _lay_out_beta_states(connection: Connection, experiment: Experiment) -> None:
-    """One row for each metric and variant, holding its prior."""
-    kept = among(beta_states.c.metric, [metric.key for metric in experiment.metrics])
-    kept &= among(beta_states.c.variant, experiment.variant_keys)
-    connection.execute(
-        delete(beta_states).where(beta_states.c.experiment_id == experiment.id, ~kept)
-    )
-    priors = [
-        (experiment.id, metric.key, variant.key, metric.prior.alpha, metric.prior.beta)
-        for metric in experiment.metrics
-        for variant in experiment.variants
-    ]
-    merge_rows(connection, beta_states, priors, {"prior_alpha": "replace", "prior_beta": "replace"})
+    counting_rules.save(connection, experiment)

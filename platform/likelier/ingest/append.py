@@ -1,18 +1,18 @@
-"""Writes submissions to the log, and their effect to the counts, in one transaction."""
+"""Writes submissions to the log in one transaction. It reads nothing about units."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from sqlalchemy import Connection, delete
 
-from likelier.counting.fold import fold
 from likelier.errors import InvalidError
-from likelier.experiments.catalog import Catalog
-from likelier.ingest.admit import Admitted
+from likelier.event_log import backlog
+from likelier.experiments.cache import ExperimentCache
+from likelier.ingest.admission import Admitted, admit
 from likelier.ingest.parse import MAX_PROBLEMS
-from likelier.ingest.skew import keep_order
-from likelier.ingest.wire import Alias, Conversion, Exposure, Receipt, Submission
+from likelier.ingest.validation import Validated
+from likelier.ingest.wire import Receipt
 from likelier.junk.screen import file_for_review, hold_spam
-from likelier.store import Database
 from likelier.store.bulk import insert_numbered, insert_rows
 from likelier.store.tables.log import batches, event_ids, events, refusals
 
@@ -20,40 +20,35 @@ REFUSALS_KEPT = 1000
 _REFUSALS_OF_ONE_REQUEST = 100
 
 _BATCH = ("received_at", "source", "sender", "accepted", "duplicates")
+_TIME = attrgetter("time")
 _REFUSAL = ("at", "source", "sender", "position", "field", "message")
 
 
-def units_to_lock(submissions: Iterable[Submission]) -> set[str]:
-    """Counts and totals name no unit, and share one lock."""
-    units = set()
-    for submission in submissions:
-        for event in submission.events:
-            units.add(str(event.unit) if isinstance(event, Exposure | Conversion | Alias) else "")
-            if isinstance(event, Alias):
-                units.add(str(event.alias))
-    return units
-
-
 def append(
-    database: Database, connection: Connection, catalog: Catalog, verdicts: Sequence[Admitted]
+    connection: Connection, experiments: ExperimentCache, requests: Sequence[Validated]
 ) -> list[Receipt | InvalidError]:
-    """Makes a batch of each submission that is not refused."""
+    """Makes a batch of each request that is not refused."""
+    verdicts = admit(connection, experiments, requests)
     stored = [verdict for verdict in verdicts if not verdict.refused]
     rows = [(*_origin(verdict), len(verdict.events), verdict.duplicates) for verdict in stored]
     batch_ids = insert_numbered(connection, batches, _BATCH, rows)
+    new, ids, changes = [], [], []
     for verdict, batch_id in zip(stored, batch_ids, strict=True):
+        if not verdict.events:
+            continue
         for event in verdict.events:
             event.batch_id = batch_id
+        new += verdict.events
+        ids += [(client_id, digest, batch_id) for client_id, digest in verdict.ids.items()]
+        stop, earliest = verdict.events[-1].position + 1, min(map(_TIME, verdict.events))
+        changes.append(backlog.Change(batch_id, 0, stop, backlog.NEW, None, earliest))
     _note_refusals(connection, verdicts)
-    new = [event for verdict in stored for event in verdict.events]
     judgements = hold_spam(connection, new)
-    known = keep_order(connection, catalog, stored)
     # In order, so that two transactions racing for the same ids do not deadlock.
-    insert_rows(connection, event_ids, sorted(row for v in stored for row in v.ids.items()))
-    tally = fold(database, connection, catalog, added=new, known=known)
+    insert_rows(connection, event_ids, sorted(ids))
     insert_rows(connection, events, new)
     file_for_review(connection, new, judgements)
-    tally.store(connection)
+    backlog.add(connection, changes)
     numbers = iter(batch_ids)
     return [
         InvalidError(verdict.problems[:MAX_PROBLEMS])

@@ -1,4 +1,4 @@
-"""What a batch holds, for someone checking their tracking or deciding whether to void it."""
+"""What a batch holds, and what was refused, for someone who is checking their tracking."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -10,7 +10,7 @@ from likelier.errors import NotFoundError
 from likelier.store import Database
 from likelier.store.bulk import among
 from likelier.store.tables.experiments import experiments
-from likelier.store.tables.log import batches, events
+from likelier.store.tables.log import batches, events, refusals
 
 Logged = Row[*tuple[Any, ...]]  # a row of `events`, with the key of its `experiment`
 
@@ -27,6 +27,15 @@ class Batch(NamedTuple):
     duplicates: int
     voided_at: datetime | None
     voided_by: str | None
+
+
+class Refusal(NamedTuple):
+    source: str
+    sender: str
+    field: str
+    message: str
+    times: int
+    latest: datetime
 
 
 def batch(database: Database, batch_id: int) -> Batch:
@@ -61,3 +70,12 @@ def first_events(database: Database, batch_ids: Collection[int]) -> dict[int, Lo
     )
     with database.read() as connection:
         return {row.id: row for row in connection.execute(query)}
+
+
+def latest_refusals(database: Database, limit: int, offset: int = 0) -> list[Refusal]:
+    """Those with the same sender and cause are one row, so a noisy client hides no other."""
+    same = refusals.c.source, refusals.c.sender, refusals.c.field, refusals.c.message
+    query = select(*same, func.count(), func.max(refusals.c.at)).group_by(*same)
+    query = query.order_by(func.max(refusals.c.id).desc()).limit(limit).offset(offset)
+    with database.read() as connection:
+        return [Refusal(*row) for row in connection.execute(query)]

@@ -12,11 +12,18 @@ from likelier.junk.crawlers import is_crawler
 from likelier.validation import Name, Prose, Time
 
 MAX_COUNT = 10**10
-# What code writes for a missing id. A link to one would make one person of all who lack an id.
-NO_ID = frozenset(("undefined", "null", "None", "nil", "NaN", "[object Object]"))
+_STAND_INS = frozenset(
+    {"undefined", "null", "none", "nil", "nan", "[object object]", "false", "true", "n/a"}
+    | {"anonymous", "guest", "unknown", "00000000-0000-0000-0000-000000000000"}
+)
 
 Label = Name | int  # an integer is read as its decimal text
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+
+
+def is_stand_in(label: object) -> bool:
+    """What code writes for a missing id. A link to it would make one person of all who lack one."""
+    return isinstance(label, str) and label.lower() in _STAND_INS
 
 
 class _Sent(
@@ -90,7 +97,7 @@ class Submission:
     lenient: bool = False
     # For protocols whose retries differ in content: an id seen before is always a duplicate.
     id_decides: bool = False
-    skew: int | None = None  # microseconds added to the client's times, to correct its clock
+    skew: int = 0  # microseconds added to the client's times, to correct its clock
     crawlers: set[str] = field(init=False)  # among its user agents
 
     def __post_init__(self) -> None:

@@ -42,7 +42,7 @@ _decode_judgement = msgspec.json.Decoder(Judgement | None).decode
 _LIVE = (
     select(messages)
     .join(batches, batches.c.id == messages.c.batch_id)
-    .where(messages.c.position >= batches.c.void_below)
+    .where(batches.c.voided_at.is_(None), batches.c.busy_until.is_(None))
 )
 
 

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 
 import msgspec
-from msgspec.structs import replace
 from sqlalchemy import Connection, exists, select, true
 
 from likelier import clock
-from likelier.counting.event import Event, read_events
-from likelier.counting.fold import fold
 from likelier.errors import NotFoundError
-from likelier.experiments.catalog import Catalog
+from likelier.event_log import backlog
+from likelier.event_log.event import Event, read_events
 from likelier.junk import filters, training
 from likelier.junk.screen import text_in
 from likelier.store import Database
@@ -39,14 +37,14 @@ def mark(database: Database, batch: int, position: int, given: Mark, actor: str)
     if batch >= 2**63 or position >= 2**31:
         raise missing
     this = _CONVERSIONS.where(messages.c.batch_id == batch, messages.c.position == position)
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         if not (found := read_events(connection, this)):
             raise missing
         metric, key = found[0].metric, training.lesson_key(batch, position)
         if given.train or training.has_learnt(connection, metric, key):
             lesson = training.Lesson.of(text_in(found[0].details or ""), given.spam)
             training.teach(connection, metric, {key: lesson})
-        _rule(database, connection, Catalog().refreshed(connection), found, given.spam, actor)
+        _rule(connection, found, given.spam, actor)
 
 
 def release_all(database: Database, metric: str, actor: str) -> int:
@@ -57,31 +55,22 @@ def release_all(database: Database, metric: str, actor: str) -> int:
     held = _CONVERSIONS.where(
         messages.c.metric == filters.check_metric(metric), messages.c.held == true(), ~ruled
     )
-    released, catalog = 0, Catalog()
+    released = 0
     while True:
-        with database.write_alone() as connection:
+        with database.write_exclusive() as connection:
             found = read_events(connection, held.limit(_AT_ONCE))
-            catalog = catalog.refreshed(connection)
-            _rule(database, connection, catalog, found, False, actor)
+            _rule(connection, found, False, actor)
         released += len(found)
         if len(found) < _AT_ONCE:
             return released
 
 
-def _rule(
-    database: Database,
-    connection: Connection,
-    catalog: Catalog,
-    events: Sequence[Event],
-    junk: bool,
-    actor: str,
-) -> None:
+def _rule(connection: Connection, events: Sequence[Event], junk: bool, actor: str) -> None:
     overruled = [event for event in events if event.junk != junk]
-    as_ruled = [replace(event, junk=junk) for event in overruled]
-    tally = fold(database, connection, catalog, added=as_ruled, removed=overruled)
     now = clock.now_micros()
     rows = [(event.batch_id, event.position, junk, now, actor) for event in events]
     replace_rows(connection, rulings, rows)
     copies = [(event.batch_id, event.position, event.metric, junk) for event in overruled]
     merge_rows(connection, messages, copies, {"metric": "replace", "held": "replace"})
-    tally.store(connection)
+    places = ((event.batch_id, event.position, event.position + 1) for event in overruled)
+    backlog.add(connection, (backlog.Change(*place, backlog.READ_AGAIN) for place in places))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 from sqlalchemy import Connection
 
-from likelier.counting.event import Event
+from likelier.event_log.event import Event
 from likelier.junk import filters
 from likelier.junk.bayes import Judgement
 from likelier.store.bulk import insert_rows

@@ -58,7 +58,7 @@ def train(database: Database, training: Training) -> Filter:
             "make the other impossible, and so decide a whole text by itself",
         )
     lessons = _lessons(training.examples)
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         if not (lessons or filters.find(connection, metric)):
             raise InvalidError.at("examples", "a new filter needs some to learn from")
         return teach(connection, metric, lessons, smoothing)
@@ -70,7 +70,7 @@ def teach(
     lessons: Mapping[str, Lesson],
     smoothing: float | None = None,
 ) -> Filter:
-    """Learns each lesson in place of any that had its key. The caller has locked all units."""
+    """Learns each lesson in place of any that had its key. The caller writes exclusively."""
     old = filters.find(connection, metric) or Filter(metric)
     this = spam_examples.c.metric == metric
     known = select(*spam_examples.c["key", "spam", "words"]).where(this)
@@ -100,7 +100,7 @@ def has_learnt(connection: Connection, metric: str, key: str) -> bool:
 
 def forget(database: Database, metric: str) -> None:
     """Deletes a filter. What it has held stays held."""
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         filters.load(connection, metric)
         for table in (spam_filters, spam_words, spam_examples):
             connection.execute(delete(table).where(table.c.metric == metric))

@@ -4,6 +4,7 @@ import msgspec
 from sqlalchemy import select
 
 from likelier import clock
+from likelier.counting.lag import lag
 from likelier.errors import UnavailableError
 from likelier.store import Database
 from likelier.store.tables.leases import leases
@@ -15,6 +16,7 @@ _DOUBT = 10  # seconds that a failed write counts against the database, unless a
 class Health(msgspec.Struct, frozen=True):
     database: bool
     scheduler: bool  # some worker, on any host, is taking the scheduled looks
+    counter: bool  # it has nothing to do, or is getting on with it
 
 
 def health(database: Database, look_every: float) -> Health:
@@ -24,6 +26,6 @@ def health(database: Database, look_every: float) -> Health:
     writable = database.write_failed_at < now - _DOUBT * clock.SECOND
     try:
         with database.read() as connection:
-            return Health(database=writable, scheduler=bool(connection.scalar(looking)))
+            return Health(writable, bool(connection.scalar(looking)), not lag(connection).is_stuck)
     except UnavailableError:
-        return Health(database=False, scheduler=False)
+        return Health(database=False, scheduler=False, counter=False)

@@ -6,10 +6,11 @@ from typing import Any, get_args
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from likelier import clock
+from likelier.counting import lag
 from likelier.experiments.model import Status
 from likelier.stats.results import Verdict
 from likelier.store import Database
-from likelier.store.tables.counts import progress
+from likelier.store.tables.counts import experiment_counters
 from likelier.store.tables.experiments import experiments
 from likelier.store.tables.leases import leases
 from likelier.store.tables.log import batches, refusals
@@ -31,9 +32,9 @@ def _families(connection: Connection) -> Iterator[str]:
         return {f'{{{column.name}="{value}"}}': found.get(value, 0) for value in get_args(values)}
 
     running = results.c.experiment_id == experiments.c.id, experiments.c.status == "running"
-    stale = results.c.experiment_id == progress.c.experiment_id
-    stale &= results.c.version != progress.c.version
-    named = progress.c.counts_events + progress.c.totals_events + progress.c.unit_events
+    stale = results.c.experiment_id == experiment_counters.c.experiment_id
+    stale &= results.c.version != experiment_counters.c.version
+    named, waiting = experiment_counters.c.events, lag.events_waiting(connection)
     started = {
         f'{{task="{job}"}}': at / clock.SECOND
         for job, at in connection.execute(select(leases.c.job, leases.c.started_at))
@@ -42,6 +43,8 @@ def _families(connection: Connection) -> Iterator[str]:
         ("batches_total", "Requests and imports stored", one(func.max(batches.c.id))),
         ("refusals_total", "Refused events listed", one(func.max(refusals.c.id))),
         ("experiment_events", "Standing events that name an experiment", one(func.sum(named))),
+        ("uncounted_events", "Events that wait for the counter", {"": waiting}),
+        ("counter_lag_seconds", "The age of its oldest work", {"": lag.lag(connection).seconds}),
         ("experiments", "Experiments", by(experiments.c.status, Status)),
         ("verdicts", "Running experiments", by(results.c.verdict, Verdict, *running)),
         ("stale_results", "Experiments that await a look", one(func.count(), stale)),

@@ -8,23 +8,23 @@ import msgspec
 
 from likelier.assignment.buckets import BUCKETS
 from likelier.assignment.choose import fallback, is_enrolling, is_public, shares_of
-from likelier.experiments.catalog import Catalog
+from likelier.experiments.cache import ExperimentCache
 from likelier.experiments.model import Experiment
 
 
-def features(catalog: Catalog, now: datetime) -> bytes:
-    enrolling = [key for key, each in catalog.by_key.items() if is_enrolling(each, now)]
-    return _payload(catalog, frozenset(enrolling))
+def features(experiments: ExperimentCache, now: datetime) -> bytes:
+    enrolling = [key for key, each in experiments.by_key.items() if is_enrolling(each, now)]
+    return _payload(experiments, frozenset(enrolling))
 
 
 @lru_cache(maxsize=1)
-def _payload(catalog: Catalog, enrolling: frozenset[str]) -> bytes:
+def _payload(experiments: ExperimentCache, enrolling: frozenset[str]) -> bytes:
     listed = {
         key: {
             "defaultValue": fallback(experiment).value,
             "rules": [_rule(experiment)] if key in enrolling else [],
         }
-        for key, experiment in sorted(catalog.by_key.items())
+        for key, experiment in sorted(experiments.by_key.items())
         if is_public(experiment)
     }
     # No dateUpdated: clients skip a payload whose date they have seen, and the clock alone can

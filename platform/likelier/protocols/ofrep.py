@@ -8,7 +8,7 @@ import msgspec
 from likelier.assignment.choose import Assignment, choose, is_public
 from likelier.assignment.expose import unit_text
 from likelier.errors import InvalidError, LikelierError, MalformedError, NotFoundError
-from likelier.experiments.catalog import Catalog
+from likelier.experiments.cache import ExperimentCache
 from likelier.validation import Line, Prose, decode
 
 
@@ -53,10 +53,12 @@ def evaluation(key: str, assignment: Assignment) -> dict[str, Any]:
     }
 
 
-def evaluations(catalog: Catalog, unit: str, now: datetime, *, public: bool) -> dict[str, Any]:
+def evaluations(
+    experiments: ExperimentCache, unit: str, now: datetime, *, public: bool
+) -> dict[str, Any]:
     flags = [
         evaluation(key, choose(experiment, unit, now))
-        for key, experiment in sorted(catalog.by_key.items())
+        for key, experiment in sorted(experiments.by_key.items())
         if is_public(experiment) or not public
     ]
     return {"flags": flags}

@@ -5,38 +5,40 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, insert, select
+from sqlalchemy import Connection, Row, Select, bindparam, insert, select
 
 from likelier import clock
+from likelier.counting.lag import SETTLED
 from likelier.decisions import latest
 from likelier.decisions.documents import Results, encode
-from likelier.decisions.looks import SETTLED, look_at_all_due
+from likelier.decisions.looks import look_at_all_due
 from likelier.delivery import destinations, outbox
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
 from likelier.reports import entries, messages
 from likelier.reports.claims import Claim, Review, Seen, review
 from likelier.reports.model import Alert
+from likelier.stats.results import Verdict
 from likelier.store import Database
 from likelier.store.bulk import among, replace_rows
-from likelier.store.tables.counts import progress
+from likelier.store.tables.counts import experiment_counters
 from likelier.store.tables.looks import results
 from likelier.store.tables.reports import alert_states, alerts
 
 _AT_ONCE = 25  # so that ingest never waits long for the transaction
 
 _state = alert_states.c
-_TO_REVIEW = (
-    SETTLED.join(results, results.c.experiment_id == progress.c.experiment_id)
-    .outerjoin(alert_states, _state.experiment_id == progress.c.experiment_id)
+_STATES = (
+    SETTLED.join(results, results.c.experiment_id == experiment_counters.c.experiment_id)
+    .outerjoin(alert_states, _state.experiment_id == experiment_counters.c.experiment_id)
     .add_columns(results.c.verdict_since, _state.claims)
-    .where(
-        (results.c.verdict != "collecting") | _state.claims.is_not(None),
-        _state.looked_at.is_distinct_from(results.c.computed_at)
-        | (_state.due_at <= bindparam("now"))
-        | (_state.hold != bindparam("hold")),
-    )
-    .order_by(progress.c.experiment_id)
+    .order_by(experiment_counters.c.experiment_id)
+)
+_TO_REVIEW = _STATES.where(
+    (results.c.verdict != "collecting") | _state.claims.is_not(None),
+    _state.looked_at.is_distinct_from(results.c.computed_at)
+    | (_state.due_at <= bindparam("now"))
+    | (_state.hold != bindparam("hold")),
 )
 
 
@@ -66,16 +68,27 @@ def send_all_due(database: Database, site: str, hold: float) -> None:
             replace_rows(connection, alert_states, [_row(case, hold) for case in mine])
 
 
+def accept_silently(database: Database, since: datetime) -> dict[str, Verdict]:
+    """Takes the verdicts that have changed since then as known, and returns them by experiment."""
+    changed = _STATES.where(results.c.verdict_since >= since)
+    cases = _review_all(database, 0, changed)
+    with database.write() as connection:
+        replace_rows(connection, alert_states, [_row(case, 0) for case in cases])
+    return {case.experiment.key: case.results.verdict for case in cases}
+
+
 def newest(database: Database, limit: int, offset: int = 0) -> list[Alert]:
     page = select(alerts.c.document).order_by(alerts.c.id.desc()).limit(limit).offset(offset)
     with database.read() as connection:
         return [msgspec.json.decode(text, type=Alert) for text in connection.scalars(page)]
 
 
-def _review_all(database: Database, hold: float) -> list[_Case]:
+def _review_all(
+    database: Database, hold: float, chosen: Select[*tuple[Any, ...]] = _TO_REVIEW
+) -> list[_Case]:
     now = clock.now()
     with database.read() as connection:
-        if not (rows := connection.execute(_TO_REVIEW, {"now": now, "hold": hold}).all()):
+        if not (rows := connection.execute(chosen, {"now": now, "hold": hold}).all()):
             return []
         found = records.by_ids(connection, [row.experiment_id for row in rows])
         looks = latest.load(connection, found)

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from likelier import clock
-from likelier.counting.recount import recount_all_needed
+from likelier.counting import counter
+from likelier.counting.lag import SETTLED
 from likelier.decisions import latest
-from likelier.decisions.looks import SETTLED, look_at_all_due
+from likelier.decisions.looks import look_at_all_due
 from likelier.errors import InvalidError
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
@@ -20,7 +21,7 @@ from likelier.reports.model import Action, Entry, Report
 from likelier.stats import wording
 from likelier.store import Database
 from likelier.store.bulk import among
-from likelier.store.tables.counts import progress
+from likelier.store.tables.counts import experiment_counters
 from likelier.store.tables.experiments import experiments
 from likelier.store.tables.looks import results
 
@@ -40,7 +41,7 @@ _UNSETTLED = "An import or a recount is under way. These figures are from before
 _YOUNG = "This verdict is less than ten minutes old. If data is still arriving, it may not last."
 _YOUNG_FOR = timedelta(minutes=10)
 _VERDICT_SINCE = SETTLED.outerjoin(
-    results, results.c.experiment_id == progress.c.experiment_id
+    results, results.c.experiment_id == experiment_counters.c.experiment_id
 ).add_columns(results.c.verdict_since)
 
 
@@ -54,7 +55,7 @@ def compose(
     schedule_id: int | None = None,
 ) -> Report:
     """On the experiments with these keys or, with none, on all that are running."""
-    recount_all_needed(database)
+    counter.catch_up(database, None)
     look_at_all_due(database)
     now = clock.now()
     with database.read() as connection:

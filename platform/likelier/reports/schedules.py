@@ -54,7 +54,7 @@ def provide_daily(database: Database) -> None:
     with database.read() as connection:
         if connection.scalar(_ANY):
             return
-    with database.write_alone() as connection:
+    with database.write_exclusive() as connection:
         if not connection.scalar(_ANY):
             _insert(connection, DAILY)
 

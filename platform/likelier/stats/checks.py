@@ -21,7 +21,7 @@ def run_checks(observed: Observed, rule: Rule) -> tuple[Check, ...]:
     units = [c.successes + c.failures + c.pending for c in observed.metrics[0].counts]
     return (
         split_check(units, rule.weights),
-        _units_check(sum(units), observed.conflicted, observed.reassigned),
+        _units_check(sum(units), observed),
         _steady_check(observed),
         _week_check(observed.span_days),
         _prior_check(observed),
@@ -70,17 +70,26 @@ def _shares(amounts: Sequence[float]) -> str:
     return " / ".join(wording.rate(amount / sum(amounts)) for amount in amounts)
 
 
-def _units_check(counted: int, conflicted: int | None, reassigned: int) -> Check:
+def _units_check(counted: int, observed: Observed) -> Check:
+    conflicted, reassigned = observed.conflicted, observed.reassigned
     if conflicted is None:
         message = "Bare counts name no units, so a unit counted twice would go unnoticed."
         return Check("units", "unknown", message, "Send exposures and conversions to check this.")
-    if conflicted:
-        share = conflicted / (counted + conflicted)
+    too_many = conflicted > _MOST_CONFLICTED * counted
+    if observed.shared_id and not too_many:
+        shared, visitors = observed.shared_id
         return Check(
             "units",
-            "failed" if share > _MOST_CONFLICTED else "warning",
-            f"{wording.count(conflicted, 'unit')} ({wording.rate(share)}) saw more than one "
-            "variant, and such units count in none.",
+            "warning",
+            f"{visitors:,} visitors are linked to the id {shared!r}, and count as one unit.",
+            "If it stands for a missing id, send no user id for those who are not signed in.",
+        )
+    if conflicted:
+        return Check(
+            "units",
+            "failed" if too_many else "warning",
+            f"{wording.count(conflicted, 'unit')} ({wording.rate(conflicted / counted)}) saw more "
+            "than one variant; each counts in the one that it saw first.",
             "Make assignment depend on the unit's id alone, so that it never changes.",
         )
     if reassigned:

@@ -50,6 +50,7 @@ class Observed:
     metrics: Sequence[MetricCounts]  # the first one decides
     conflicted: int | None = None  # None for bare counts, which name no units
     reassigned: int = 0  # people whose several ids saw different variants
+    shared_id: tuple[str, int] | None = None  # one that many visitors share, and how many do
     # The deciding metric as (successes, failures), by day and then by variant.
     days: Sequence[Sequence[tuple[int, int]]] = ()
     span_days: float | None = None  # from the launch to the last counted trial; None if untimed

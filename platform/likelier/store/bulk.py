@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, Literal
 
@@ -13,10 +13,14 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Dialect,
+    Float,
+    Select,
     Table,
     Text,
     TypeDecorator,
     bindparam,
+    func,
+    select,
     type_coerce,
 )
 from sqlalchemy.exc import DBAPIError
@@ -27,7 +31,7 @@ from sqlalchemy.sql.functions import FunctionElement
 # A row is a tuple or an array-like struct, in the order of the table's columns.
 # Its values are those of the SQL types: a time is microseconds, a document its JSON text.
 Rows = Sequence[Any]
-Merge = Literal["add", "greatest", "replace"]
+Merge = Literal["add", "replace"]
 
 _MANY = 250  # from this many rows on, each database has a quicker way in than JSON
 
@@ -45,6 +49,23 @@ def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
         _insert_values(connection, into, len(columns), list(chain.from_iterable(cells)))
     elif rows:
         _run(connection, _insert(dialect, table, columns), rows)
+
+
+def insert_missing(connection: Connection, table: Table, rows: Rows) -> None:
+    """Leaves out the rows whose primary key is there already."""
+    if rows:
+        _run(
+            connection,
+            _insert(connection.dialect, table, _writable(table)) + " ON CONFLICT DO NOTHING",
+            rows,
+        )
+
+
+def insert_columns(
+    connection: Connection, table: Table, columns: tuple[str, ...], rows: Rows
+) -> None:
+    if rows:
+        _run(connection, _insert(connection.dialect, table, columns), rows)
 
 
 def insert_numbered(
@@ -84,14 +105,13 @@ def delete_rows(connection: Connection, table: Table, keys: Rows) -> None:
         _run(connection, f"DELETE FROM {table.name} WHERE {among_keys}", keys)
 
 
-@contextmanager
-def without_waiting(connection: Connection) -> Iterator[None]:
-    """Sends the merges in the block one after another, and only then waits for their answers."""
+def fetch_rows(connection: Connection, query: Select[*tuple[Any, ...]], **given: Any) -> list[Any]:
+    """Many rows, in no order. SQLite's driver would wait for the GIL once for each of them."""
     if connection.dialect.name == "sqlite":
-        yield
-        return
-    with _psycopg(connection) as driver, driver.pipeline():
-        yield
+        return msgspec.json.decode(
+            connection.execute(_as_json(query), given).scalar_one(), type=list
+        )
+    return list(map(list, connection.execute(query, given).all()))
 
 
 def among(
@@ -123,6 +143,16 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
         return f"{left} IN (SELECT value FROM json_each({right}))"
     item = f"json_array_elements_text({right}::json)::{_sql_type(compiler.dialect, column)}"
     return f"{left} = ANY(ARRAY(SELECT {item}))"
+
+
+@lru_cache(maxsize=32)
+def _as_json(query: Select[*tuple[Any, ...]]) -> Select[Any]:
+    def exact(column: ColumnElement[Any]) -> ColumnElement[Any]:
+        if not isinstance(column.type, Float):
+            return column
+        return func.json(func.nullif(func.quote(column), "NULL"))  # JSON alone keeps 15 digits
+
+    return select(func.json_group_array(func.json_array(*map(exact, query.subquery().c))))
 
 
 def _copy(connection: Connection, into: str, rows: Iterable[Sequence[Any]]) -> None:
@@ -193,12 +223,11 @@ def _insert(dialect: Dialect, table: Table, columns: tuple[str, ...]) -> str:
 @cache
 def _merge(dialect: Dialect, table: Table, merge: tuple[tuple[str, Merge], ...]) -> str:
     key = _primary_key(table)
-    greatest = "max" if dialect.name == "sqlite" else "greatest"
     changes = []
     for name, how in merge:
         column = _names(dialect, [name])
         old, new = f"{table.name}.{column}", f"excluded.{column}"
-        value = {"add": f"{old} + {new}", "greatest": f"{greatest}({old}, {new})", "replace": new}
+        value = {"add": f"{old} + {new}", "replace": new}
         changes.append(f"{column} = {value[how]}")
     action = f"UPDATE SET {', '.join(changes)}" if changes else "NOTHING"
     insert = _insert(dialect, table, key + tuple(name for name, _ in merge))

@@ -1,7 +1,7 @@
-"""One database, and the two kinds of transaction on it."""
+"""One database, and the kinds of transaction on it."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import Connection, Engine, exc, make_url
 
@@ -31,41 +31,50 @@ class Database:
                 raise LikelierError(f"Likelier does not run on {other}: use {_EXAMPLES}")
 
     @classmethod
-    def open(cls, url: str, *, create: bool = True) -> "Database":
-        """Connects, and creates or upgrades the tables."""
+    def open(
+        cls, url: str, *, create: bool = True, tell: Callable[[str], object] = lambda _: None
+    ) -> "Database":
+        """Connects, and creates or upgrades the tables. An upgrade `tell`s how far it has come."""
         from likelier.store.migrate import migrate
 
         database = cls(url, create=create)
-        migrate(database, create=create)
+        migrate(database, tell, create=create)
         return database
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A snapshot: every query in it sees the same data, and no writer waits for it."""
+    def read(self, *, bulk: bool = False) -> Iterator[Connection]:
+        """A snapshot: every query in it sees the same data, and no writer waits for it.
+
+        `bulk` is for queries that join large sets, and not a few rows by their keys.
+        """
         with self.connect() as connection:
-            connection.exec_driver_sql(self.dialect.begin_read)
+            connection.exec_driver_sql(self.dialect.begin_bulk if bulk else self.dialect.begin_read)
             yield connection
             connection.commit()  # a rollback would make psycopg forget its prepared statements
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self) -> AbstractContextManager[Connection]:
         """A transaction that is on disk once the block ends. Keep it short, and never nest it."""
+        return self._write(self.dialect.begin_write)
+
+    def write_shared(self) -> AbstractContextManager[Connection]:
+        """The same, during which no definition changes. Any number can run side by side."""
+        return self._write(self.dialect.begin_shared)
+
+    def write_exclusive(self) -> AbstractContextManager[Connection]:
+        """The same, with no shared one beside it: for changing how events are taken or counted."""
+        return self._write(self.dialect.begin_exclusive)
+
+    @contextmanager
+    def _write(self, begin: str) -> Iterator[Connection]:
         try:
             with self.dialect.turn_to_write(), self.connect(self.dialect.writer) as connection:
-                connection.exec_driver_sql(self.dialect.begin_write)
+                connection.exec_driver_sql(begin)
                 yield connection
                 connection.commit()
         except UnavailableError:
             self.write_failed_at = clock.now_micros()
             raise
         self.write_failed_at = 0
-
-    @contextmanager
-    def write_alone(self) -> Iterator[Connection]:
-        """The same, holding all units. Whoever changes how events are counted writes in one."""
-        with self.write() as connection:
-            self.dialect.lock_units(connection, None)
-            yield connection
 
     @contextmanager
     def connect(self, engine: Engine | None = None) -> Iterator[Connection]:
@@ -83,17 +92,6 @@ class Database:
             if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
                 raise
             raise UnavailableError(f"The database is unavailable: {cause}") from error
-
-    def lock_units(self, connection: Connection, units: Collection[str]) -> None:
-        """Waits until no other transaction has these units. Call it before taking any other lock.
-
-        It keeps out `write_alone` too, so definitions stand still for anyone who holds some.
-        """
-        self.dialect.lock_units(connection, units)
-
-    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
-        """Takes further units only if they are free, since waiting now could deadlock."""
-        return self.dialect.try_lock_units(connection, units)
 
     def close(self) -> None:
         self.dialect.engine.dispose()

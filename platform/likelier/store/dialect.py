@@ -1,6 +1,5 @@
 """What differs between the databases. sqlite.py and postgres.py each fill it in."""
 
-from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -24,7 +23,10 @@ class Dialect(Protocol):
     writer: Engine  # for write transactions
     location: str  # for people: holds no password
     begin_read: str
+    begin_bulk: str
     begin_write: str
+    begin_shared: str
+    begin_exclusive: str
 
     def prepare(self, connection: Connection) -> None:
         """Sets, or checks, the settings that are kept in the database itself."""
@@ -42,7 +44,3 @@ class Dialect(Protocol):
 
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         """After rows were inserted with their ids, makes new ids follow on."""
-
-    def lock_units(self, connection: Connection, units: Collection[str] | None) -> None: ...
-
-    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool: ...

@@ -4,8 +4,9 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import Connection, select, update
 
 from likelier import clock
 from likelier.errors import UnavailableError
@@ -18,38 +19,53 @@ LEASE = 15 * clock.SECOND
 _FAR_AHEAD = 4 * LEASE
 
 
+class Lease(NamedTuple):
+    job: str
+    holder: str
+    length: int
+
+    def renew(self, connection: Connection) -> bool:
+        """False if it is lost. If not, nobody can take it before this transaction has ended."""
+        return self.hold_until(connection, clock.now_micros() + self.length)
+
+    def hold_until(self, connection: Connection, moment: int) -> bool:
+        mine = (leases.c.job == self.job) & (leases.c.holder == self.holder)
+        return connection.execute(update(leases).where(mine).values(held_until=moment)).rowcount > 0
+
+
 @contextmanager
-def claim(database: Database, job: str, every: float) -> Iterator[bool]:
-    """Whether this caller is the one to run a job that is due every so many seconds."""
-    holder = secrets.token_hex(8)
-    if not _take(database, job, holder, int(every * clock.SECOND)):
-        yield False
+def claim(
+    database: Database, job: str, every: float, length: int = LEASE
+) -> Iterator[Lease | None]:
+    """The lease, if this caller is the one to run a job that is due every so many seconds."""
+    lease = Lease(job, secrets.token_hex(8), length)
+    if not _take(database, lease, int(every * clock.SECOND)):
+        yield None
         return
     done = threading.Event()
 
-    def hold_until(moment: int) -> None:
-        mine = (leases.c.job == job) & (leases.c.holder == holder)
-        with suppress(UnavailableError), database.write() as connection:
-            connection.execute(update(leases).where(mine).values(held_until=moment))
-
     def renew() -> None:
-        while not done.wait(LEASE / clock.SECOND / 3):
-            hold_until(clock.now_micros() + LEASE)
+        while not done.wait(length / clock.SECOND / 3):
+            with suppress(UnavailableError), database.write() as connection:
+                lease.renew(connection)
 
     renewing = threading.Thread(target=renew, name=f"lease-{job}", daemon=True)
     renewing.start()
     try:
-        yield True
+        yield lease
     finally:
         done.set()
         renewing.join()
-        hold_until(0)
+        with suppress(UnavailableError), database.write() as connection:
+            lease.hold_until(connection, 0)
 
 
-def _take(database: Database, job: str, holder: str, every: int) -> bool:
+def _take(database: Database, lease: Lease, every: int) -> bool:
     now = clock.now_micros()
-    this = leases.c.job == job
-    due = (leases.c.started_at <= now - every) & (leases.c.held_until <= now)
+    this = leases.c.job == lease.job
+    due = leases.c.held_until <= now
+    if every:
+        due &= leases.c.started_at <= now - every
     # A clock that was set ahead, and then put right, must not stop the job until that time comes.
     due |= leases.c.started_at > now + _FAR_AHEAD
     with database.read() as connection:
@@ -58,10 +74,10 @@ def _take(database: Database, job: str, holder: str, every: int) -> bool:
         return False
     with database.write() as connection:
         if is_due is None:
-            merge_rows(connection, leases, [(job,)], {})
+            merge_rows(connection, leases, [(lease.job,)], {})
         taken = connection.execute(
             update(leases)
             .where(this & due)
-            .values(holder=holder, started_at=now, held_until=now + LEASE)
+            .values(holder=lease.holder, started_at=now, held_until=now + lease.length)
         )
     return taken.rowcount == 1

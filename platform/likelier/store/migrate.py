@@ -1,5 +1,6 @@
 """Brings a database up to this release's tables, however many processes try at once."""
 
+from collections.abc import Callable
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _SCRIPTS = files("likelier.migrations")
 
 
-def migrate(database: Database, *, create: bool = True) -> None:
+def migrate(database: Database, tell: Callable[[str], object], *, create: bool = True) -> None:
     dialect = database.dialect
     try:
         with database.connect() as connection:
@@ -32,7 +33,9 @@ def migrate(database: Database, *, create: bool = True) -> None:
             dialect.migrating(connection),
         ):
             if not _is_current(database, connection):
-                command.upgrade(alembic_config(connection), "head")
+                config = alembic_config(connection)
+                config.attributes["tell"] = tell
+                command.upgrade(config, "head")
             connection.commit()
     except exc.DatabaseError as error:
         cause = str(error.orig).partition("\n")[0]

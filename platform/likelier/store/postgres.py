@@ -1,10 +1,9 @@
-"""PostgreSQL: many writers, kept apart by advisory locks.
+"""PostgreSQL: many writers side by side.
 
 No lock or setting outlives its transaction, so it works behind PgBouncer in transaction mode.
 """
 
-import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,7 @@ _READ_ONLY = "25006"  # after a failover, or on a managed server whose disk is f
 _DAMAGED = ("XX001", "XX002")
 _LOCKS = 0x4C494B45  # "LIKE": keeps our advisory locks apart from other programs'
 _MIGRATION = -2
-_ALL_UNITS = -1
-_STRIPES = 4096
-_MOST_STRIPES = 64  # what PostgreSQL's lock table allows a transaction by default
+_DEFINITIONS = -1
 
 # Until a growing table is first analysed, the planner would scan it for each list of keys.
 _PLANNER = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
@@ -28,12 +25,19 @@ _PLANNER = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
 
 class Postgres:
     begin_read = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANNER}"
+    # It would also take a large set for one row, and then only a hash join stays linear.
+    begin_bulk = (
+        f"{begin_read}; SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; "
+        "SET LOCAL work_mem = '64MB'"
+    )
     begin_write = (
         f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PLANNER}; "
         f"SET LOCAL lock_timeout = '{LOCK_WAIT}s'; "
         # A host that freezes must not keep its locks.
         "SET LOCAL idle_in_transaction_session_timeout = '20s'"
     )
+    begin_shared = f"{begin_write}; SELECT pg_advisory_xact_lock_shared({_LOCKS}, {_DEFINITIONS})"
+    begin_exclusive = f"{begin_write}; SELECT pg_advisory_xact_lock({_LOCKS}, {_DEFINITIONS})"
 
     def __init__(self, url: URL) -> None:
         self.location = url.difference_update_query(["password", "sslpassword"]).render_as_string()
@@ -88,25 +92,6 @@ class Postgres:
         sequence = func.pg_get_serial_sequence(column.table.name, column.name)
         connection.execute(select(func.setval(sequence, func.max(column))))
 
-    def lock_units(self, connection: Connection, units: Collection[str] | None) -> None:
-        if units is None or len(units) > _MOST_STRIPES:
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCKS}, {_ALL_UNITS})")
-            return
-        connection.exec_driver_sql(
-            f"SELECT pg_advisory_xact_lock_shared({_LOCKS}, {_ALL_UNITS}); "
-            f"SELECT count(pg_advisory_xact_lock({_LOCKS}, stripe)) FROM {_stripes(units)}"
-        )
-
-    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
-        if len(units) > _MOST_STRIPES:
-            query = f"SELECT pg_try_advisory_xact_lock({_LOCKS}, {_ALL_UNITS})"
-        else:
-            query = (
-                f"SELECT bool_and(pg_try_advisory_xact_lock({_LOCKS}, stripe)) "
-                f"FROM {_stripes(units)}"
-            )
-        return connection.exec_driver_sql(query).scalar() is not False
-
 
 def _prepare_unless_pooled(connection: Any, _record: object) -> None:
     """Prepared statements halve the server's work on a commit, but a pooler would mix them up.
@@ -121,9 +106,3 @@ def _reconnect_if_read_only(context: ExceptionContext) -> None:
     """New connections may reach the new primary."""
     if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
         context.is_disconnect = True
-
-
-def _stripes(units: Collection[str]) -> str:
-    """Sorted, so that no two transactions wait for each other."""
-    stripes = sorted({zlib.crc32(unit.encode()) % _STRIPES for unit in units})
-    return f"unnest('{{{','.join(map(str, stripes))}}}'::int[]) AS stripe"

@@ -1,10 +1,11 @@
 """SQLite: a write-ahead log, synced at each commit, and one writer at a time."""
 
 import fcntl
+import hashlib
 import os
 import sqlite3
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -45,9 +46,9 @@ class _Connection(sqlite3.Connection):
 
 
 class Sqlite:
-    begin_read = "BEGIN"
+    begin_read = begin_bulk = "BEGIN"
     # A transaction that has read cannot wait for the write lock, so writers take it first.
-    begin_write = "BEGIN IMMEDIATE"
+    begin_write = begin_shared = begin_exclusive = "BEGIN IMMEDIATE"
 
     def __init__(self, url: URL, *, create: bool) -> None:
         if url.database in (None, "", ":memory:"):
@@ -135,12 +136,6 @@ class Sqlite:
     def continue_numbering(self, connection: Connection, column: Column[int]) -> None:
         """SQLite goes on from the highest id by itself."""
 
-    def lock_units(self, connection: Connection, units: Collection[str] | None) -> None:
-        """The one writer already has them all."""
-
-    def try_lock_units(self, connection: Connection, units: Collection[str]) -> bool:
-        return True
-
 
 def _lock(file: FileIO, seconds: float | None) -> None:
     """flock cannot time out, so a thread waits in it, on a handle that shares the lock."""
@@ -160,10 +155,16 @@ def _lock(file: FileIO, seconds: float | None) -> None:
         raise UnavailableError("Another Likelier process is keeping the database to itself")
 
 
+def _md5(text: str) -> str:
+    """As PostgreSQL has it."""
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
 def _engine(url: URL, connections: int, cache_kib: int) -> Engine:
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         for pragma in (*_PRAGMAS, f"cache_size = -{cache_kib}"):
             connection.execute(f"PRAGMA {pragma}")
+        connection.create_function("md5", 1, _md5, deterministic=True)
 
     engine = create_engine(
         url,

@@ -8,7 +8,7 @@ from flask import Flask
 from jinja2 import StrictUndefined
 
 from likelier.access.keys import KeyCache
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.settings import Settings
 from likelier.store import Database
 from likelier.web import api, pages, problems, security, shortcut
@@ -24,7 +24,7 @@ def create_app(database: Database, settings: Settings, *, simulated: bool = Fals
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     services = app.extensions["likelier"] = Services(
-        database, settings, Intake(database), KeyCache(database), RateLimit(settings.public_rate)
+        database, settings, LogWriter(database), KeyCache(database), RateLimit(settings.public_rate)
     )
     for package in (api, pages):
         for module in pkgutil.iter_modules(package.__path__):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from flask import current_app
 
 from likelier.access.keys import KeyCache
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.settings import Settings
 from likelier.store import Database
 from likelier.web.rate import RateLimit
@@ -14,7 +14,7 @@ from likelier.web.rate import RateLimit
 class Services(NamedTuple):
     database: Database
     settings: Settings
-    intake: Intake
+    log_writer: LogWriter
     keys: KeyCache
     public_rate: RateLimit
 
@@ -32,5 +32,5 @@ def settings() -> Settings:
     return services().settings
 
 
-def intake() -> Intake:
-    return services().intake
+def log_writer() -> LogWriter:
+    return services().log_writer

@@ -5,10 +5,8 @@ import multiprocessing
 import os
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from flask import Flask
@@ -16,6 +14,7 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from likelier import cores
 from likelier.errors import LikelierError
 from likelier.settings import Settings
 from likelier.web import logs
@@ -69,7 +68,7 @@ def _worker(settings: Settings, workers: int, simulated: bool) -> Flask:
     # Ctrl-C reaches every process, and the parent then sends SIGTERM. Two signals at once can both
     # land on another thread, which leaves the main one asleep. Later threads inherit this mask.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    _keep_to_one_core(workers)
+    cores.keep_to_one(workers)
 
     from likelier import scheduler
     from likelier.store import Database
@@ -82,22 +81,6 @@ def _worker(settings: Settings, workers: int, simulated: bool) -> Flask:
     scheduler.start(database, settings)
     collect_garbage_rarely()
     return app
-
-
-def _keep_to_one_core(workers: int) -> None:
-    """A worker's threads take turns on the GIL, and handing it across cores is slow.
-
-    Only with a worker for each core: otherwise several servers would crowd the same few.
-    """
-    if sys.platform != "linux" or len(cores := os.sched_getaffinity(0)) != workers:
-        return
-    for core in sorted(cores):
-        # The name is this worker's until it ends, when its replacement finds it free.
-        with suppress(OSError), socket.socket(socket.AF_UNIX) as claim:
-            claim.bind(f"\0likelier-{os.getppid()}-core-{core}")
-            claim.detach()
-            os.sched_setaffinity(0, {core})
-            return
 
 
 def collect_garbage_rarely() -> None:

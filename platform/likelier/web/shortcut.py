@@ -22,7 +22,7 @@ _encode = msgspec.json.Encoder().encode
 
 def install(app: Flask, services: Services) -> None:
     through_flask = app.wsgi_app
-    keys, intake = services.keys, services.intake
+    keys, log_writer = services.keys, services.log_writer
 
     def wsgi_app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         answer = _ROUTES.get(environ["PATH_INFO"]) if environ["REQUEST_METHOD"] == "POST" else None
@@ -32,7 +32,7 @@ def install(app: Flask, services: Services) -> None:
             who = (secret := guard.bearer_key(environ)) and keys.identify(secret)
             if not (who and who.may(May.SEND_COUNTS)):
                 return through_flask(environ, start_response)
-            body = _encode(answer(environ, who, intake))
+            body = _encode(answer(environ, who, log_writer))
         except LikelierError as error:
             with app.request_context(environ):
                 return problems.answer(error)(environ, start_response)

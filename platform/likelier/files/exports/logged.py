@@ -4,18 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Select, select, union
+from sqlalchemy import Connection, Select, func, select, union
 
 from likelier import clock
-from likelier.counting.event import Event, EventType
-from likelier.counting.facts import CLAIMED_BY, CLAIMS, CONVERTED
 from likelier.errors import InvalidError
-from likelier.experiments.catalog import Scope
+from likelier.event_log.event import Event, EventType
+from likelier.experiments.counting_rules import CountingRules
 from likelier.experiments.model import Experiment
-from likelier.ingest.admit import MAX_DETAILS_BYTES
+from likelier.ingest.validation import MAX_DETAILS_BYTES
 from likelier.ingest.wire import Count
 from likelier.store.bulk import among
-from likelier.store.tables.counts import unit_facts
 from likelier.store.tables.log import live_events
 from likelier.validation import Name, Prose, Time, fault_in_json
 
@@ -30,7 +28,7 @@ _FIELDS = {
     "alias": {"alias", "unit"},
 }
 _BY_TYPE = sorted(set().union(*_FIELDS.values()))
-_DETAILS = "value", "text", "user_agent", "attributes"
+_DETAILS = "text", "user_agent", "attributes"
 
 
 class Logged(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -52,6 +50,7 @@ class Logged(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
     text: Prose | None = None
     user_agent: Prose | None = None
     attributes: dict[str, Any] | None = None
+    client_time: Time | None = None  # of an exposure whose time was corrected
 
     def as_event(self) -> Event:
         """Checked, and without its experiment."""
@@ -73,6 +72,8 @@ class Logged(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
             *(0, 0, self.type, clock.to_micros(self.time), None, self.variant, self.metric),
             *(self.unit, self.alias, self.successes, self.failures, self.junk, self.id),
             details.decode() if given else None,
+            self.value,
+            clock.to_micros(self.client_time) if self.client_time else None,
         )
 
 
@@ -87,28 +88,26 @@ def pages(connection: Connection, experiment: Experiment) -> Iterator[list[Logge
 
 
 def _shared(experiment: Experiment) -> Select[*tuple[Any, ...]]:
-    log, facts, scope = live_events.c, unit_facts.c, Scope.of(experiment)
+    """From the log alone, so that nothing is left out while the counter is behind."""
+    log, rules = live_events.c, CountingRules.of(experiment)
+    links = select(log.alias, log.unit).where(log.type == "alias").cte("links").c
 
-    def with_linked(ids: Any, kind: int, name: str) -> Any:
-        linked = select(facts.name).join(ids, ids.c.unit == facts.unit).where(facts.kind == kind)
-        return union(select(ids.c.unit), linked).cte(name)
+    def with_linked(ids: Any, known: Any, other: Any, name: str) -> Any:
+        return union(select(ids.c.unit), select(other).where(known.in_(select(ids.c.unit)))).cte(
+            name
+        )
 
     exposed = select(log.unit).where(log.experiment_id == experiment.id, log.type == "exposure")
     # Grouping sorts them once. DISTINCT would build an index in random order.
-    owners = with_linked(exposed.group_by(log.unit).cte("exposed"), CLAIMED_BY, "owners")
-    ids = with_linked(owners, CLAIMS, "all_ids")
-    converted = (facts.kind >= CONVERTED) & facts.experiment_id.is_(None)
-    converted &= among(facts.name, scope.windows.keys()) & facts.time.between(
-        scope.start, scope.end
+    owners = with_linked(
+        exposed.group_by(log.unit).cte("exposed"), links.alias, links.unit, "owners"
     )
+    ids = select(with_linked(owners, links.unit, links.alias, "all_ids").c.unit)
+    converted = (log.type == "conversion") & log.experiment_id.is_(None)
+    converted &= among(log.metric, rules.windows.keys()) & log.time.between(rules.start, rules.end)
     # Every claim on these ids, since a second one undoes the first.
-    bearing = (
-        select(facts.batch_id, facts.position)
-        .where(facts.unit.in_(select(ids.c.unit)), converted | (facts.kind == CLAIMED_BY))
-        .subquery("bearing")
-    )
-    return select(live_events).join(
-        bearing, (bearing.c.batch_id == log.batch_id) & (bearing.c.position == log.position)
+    return select(live_events).where(
+        converted | (log.type == "alias"), func.coalesce(log.alias, log.unit).in_(ids)
     )
 
 
@@ -127,5 +126,7 @@ def _logged(event: Event, key: str) -> Logged:
         failures=event.failures,
         junk=bool(event.junk),
         id=event.client_id,
+        value=event.value,
+        client_time=None if event.client_time is None else clock.from_micros(event.client_time),
         **details,
     )

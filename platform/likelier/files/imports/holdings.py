@@ -6,39 +6,36 @@ from typing import Any
 
 from sqlalchemy import Connection, exists, select
 
-from likelier.counting.tally import KINDS
 from likelier.errors import ConflictError
+from likelier.event_log import kinds
 from likelier.experiments import records
-from likelier.experiments.model import Experiment
+from likelier.experiments.model import DataKind, Experiment
 from likelier.files.imports.fitting import check_settings, differing_setting
 from likelier.files.imports.marks import Mark, marks_in
 from likelier.files.reading.cells import listed
 from likelier.files.reading.options import Options, Reading, UnclearError
 from likelier.store.bulk import among
-from likelier.store.tables.counts import progress
 from likelier.store.tables.log import batches, live_events
 
-_KIND_NAMES = dict(zip(KINDS, ("totals", "running totals", "a row for each unit"), strict=True))
+_KIND_NAMES = {"counts": "totals", "totals": "running totals", "units": "a row for each unit"}
 
 
 @dataclass(frozen=True)
 class Holdings:
     experiment: Experiment | None = None
-    kind: str | None = None  # of its data, if it has any
+    kind: DataKind | None = None  # of its data, if it has any
     imports: dict[int, list[Mark]] = field(default_factory=dict)  # that stand, by batch
 
     @classmethod
     def of(cls, connection: Connection, key: str) -> "Holdings":
         if not (experiment := records.find(connection, key)):
             return cls()
-        numbers = select(*progress.c[KINDS]).where(progress.c.experiment_id == experiment.id)
-        held = connection.execute(numbers).one()
         standing = select(batches.c.id, batches.c.fingerprint).where(
             batches.c.experiment_id == experiment.id, batches.c.voided_at.is_(None)
         )
         return cls(
             experiment,
-            next((kind for kind, events in zip(KINDS, held, strict=True) if events), None),
+            kinds.held(connection, [experiment.id]).get(experiment.id),
             {batch: marks_in(marks) for batch, marks in connection.execute(standing)},
         )
 
@@ -55,6 +52,10 @@ class Holdings:
         key = self.experiment.key
         if self.experiment.status == "draft":
             raise ConflictError(f"{key} is a draft, and counts nothing. Start it first")
+        if (declared := self.experiment.data_kind) not in (None, kind_of(options)):
+            raise ConflictError(
+                f"{key} takes only {_KIND_NAMES[declared or 'units']}, by its data_kind"
+            )
         held = {mark.content: mark.reading for each in self.imports.values() for mark in each}
         if options.mode == "replace":
             same = held == {mark.content: mark.reading for mark in marks}
@@ -83,7 +84,7 @@ class Holdings:
 
     def counts(self, connection: Connection) -> list[tuple[Any, ...]]:
         """Each (variant, time, successes, failures) that it holds."""
-        if not self.experiment or self.kind != "counts_events":
+        if not self.experiment or self.kind != "counts":
             return []
         log = live_events.c
         numbers = select(log.variant, log.time, log.successes, log.failures)
@@ -104,7 +105,7 @@ class Holdings:
             )
 
 
-def kind_of(options: Reading) -> str:
+def kind_of(options: Reading) -> DataKind:
     if options.outcome:
-        return "unit_events"
-    return "totals_events" if options.cumulative else "counts_events"
+        return "units"
+    return "totals" if options.cumulative else "counts"

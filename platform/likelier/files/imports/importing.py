@@ -7,16 +7,17 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete
 
 from likelier import clock
-from likelier.counting.event import Event, EventType
 from likelier.decisions import daily
 from likelier.errors import ConflictError, MalformedError
+from likelier.event_log.event import Event, EventType
 from likelier.experiments import lifecycle, records
-from likelier.experiments.catalog import Scope
+from likelier.experiments.counting_rules import CountingRules
 from likelier.experiments.model import Experiment
 from likelier.files.exports.archive import is_archive
-from likelier.files.imports import fitting, rehearsal
+from likelier.files.imports import fitting
+from likelier.files.imports.dry_run import count_apart
 from likelier.files.imports.fitting import Fit
-from likelier.files.imports.holdings import Holdings
+from likelier.files.imports.holdings import Holdings, kind_of
 from likelier.files.imports.marks import Mark, fingerprint
 from likelier.files.imports.summary import Outcome, Summary, with_results
 from likelier.files.progress import Progress, quiet, reported, waiting
@@ -93,10 +94,10 @@ class _Import:
         self._repeats = 0  # rows of a unit that an earlier row had
 
     def rehearse(self, held: Holdings, new: Sequence[Mark]) -> Summary:
-        """Counts these files alone, in memory, by the rules that count the log."""
+        """Counts these files alone."""
         fit = self._fit(held)
         events = self._events(fit, self._untimed(held), "Counting")
-        counted, excluded = rehearsal.count(fit.experiment, fit.metrics, events)
+        counted, excluded = count_apart(fit.experiment, fit.metrics, kind_of(self._options), events)
         return replace(self._summary("rehearsed", fit, new), counted=counted, excluded=excluded)
 
     def write(self, held: Holdings, marks: Sequence[Mark], new: Sequence[Mark]) -> Summary | None:
@@ -113,14 +114,12 @@ class _Import:
                 replaced = list(held.imports) if self._options.mode == "replace" else []
                 if not held.kind:
                     self._reshape(connection, held, fit)
-                batch.begin(connection, fingerprint(new), replaced)
+                batch.begin(connection, fingerprint(new), kind_of(self._options), replaced)
             batch.write(self._events(fit, self._untimed(held), "Writing"))
-            if replaced:
-                self._progress("Taking out the earlier import", 0, None)
             with batch.finish() as connection:
                 if replaced:
                     self._reshape(connection, Holdings.of(connection, key), fit)
-        self._progress("Taking a look", 0, None)
+        self._progress("Counting", 0, None)
         summary = self._summary("imported", fit, new)
         summary = replace(summary, batch=str(batch.id), replaced=list(map(str, replaced)))
         return with_results(database, summary)
@@ -166,9 +165,9 @@ class _Import:
         if experiment.imported and held.keeps_its_shape(self._options):
             with self._database.read() as connection:
                 if hours := daily.load_hours(connection, [experiment]).get(experiment.id):
-                    time = hours[1] * clock.SECOND
-        scope = Scope.of(experiment)
-        return max(scope.start, min(time, scope.end))
+                    time = hours[1] * clock.HOUR
+        rules = CountingRules.of(experiment)
+        return max(rules.start, min(time, rules.end))
 
     def _events(self, fit: Fit, untimed: int, stage: str) -> Iterator[Event]:
         experiment, variants, metrics = fit.experiment.id, fit.variants, fit.metrics

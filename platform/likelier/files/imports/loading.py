@@ -8,11 +8,12 @@ from itertools import islice
 from msgspec.structs import asdict, astuple, replace
 
 from likelier import validation
-from likelier.counting.event import KIND_OF, Event
 from likelier.errors import ConflictError, InvalidError, MalformedError
+from likelier.event_log.event import Event
+from likelier.event_log.kinds import KIND_OF
 from likelier.experiments import lifecycle, records
 from likelier.experiments.checking import parse_definition
-from likelier.experiments.model import Experiment
+from likelier.experiments.model import DataKind, Experiment
 from likelier.files.exports import archive
 from likelier.files.exports.logged import Logged
 from likelier.files.imports.holdings import Holdings
@@ -36,7 +37,7 @@ def load(
             f"{source.name} is no exported experiment. To read a table, use likelier import"
         )
     with closing(Sorter()) as events:
-        head = _read(source, events, progress)
+        head, kind = _read(source, events, progress)
         key = key or head.experiment.key
         wanted = replace(head.experiment, key=key)
         wanted = replace(wanted, **asdict(parse_definition(lifecycle.definition_of(wanted))))
@@ -53,7 +54,7 @@ def load(
                 if is_new:
                     wanted = replace(wanted, id=there.id, revision=there.revision)
                     lifecycle.commit(connection, there, wanted, actor, "As it was exported")
-                    batch.begin(connection, fingerprint([mark]), ())
+                    batch.begin(connection, fingerprint([mark]), kind, ())
             if is_new:
                 batch.write(_events(events, there.id, progress))
                 with batch.finish() as connection:
@@ -84,7 +85,9 @@ def _check_room(held: Holdings, there: Experiment, wanted: Experiment, mark: Mar
     return True
 
 
-def _read(source: Source, events: Sorter, progress: Progress) -> archive.Head:
+def _read(
+    source: Source, events: Sorter, progress: Progress
+) -> tuple[archive.Head, DataKind | None]:
     head, kinds, end = read_head(source), set(), None
     for number, line in islice(_lines(source), 1, None):
         if number % EVERY == 0:
@@ -100,7 +103,7 @@ def _read(source: Source, events: Sorter, progress: Progress) -> archive.Head:
         raise MalformedError(f"{source.name} was cut short or changed. Export it again")
     if len(kinds - {None}) > 1:
         raise MalformedError(f"{source.name} mixes counts, totals and unit events")
-    return head
+    return head, next(filter(None, kinds), None)
 
 
 @contextmanager

@@ -45,7 +45,9 @@ class Summary(msgspec.Struct, frozen=True):
         if self.repeats:
             said.append(f"Each unit counts once, though {count(self.repeats, 'row')} repeated one.")
         if units := self.excluded.conflicted:
-            said.append(f"Conflicted: {count(units, 'unit')} in two variants, counted in neither.")
+            said.append(
+                f"Conflicted: {count(units, 'unit')} in two variants, counted in the first."
+            )
         if events := self.excluded.outside_period:
             said.append(f"Not counted: {count(events, 'event')} outside the experiment's period.")
         return said + self.notes

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from likelier import clock
 from likelier.files.reading.cells import fold, is_blank, shown
 from likelier.files.reading.options import DateOrder, UnclearError
-from likelier.ingest.admit import MAX_AHEAD
+from likelier.ingest.validation import MAX_AHEAD
 
 _EARLIEST = clock.to_micros(datetime(1971, 1, 1, tzinfo=UTC))
 _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())

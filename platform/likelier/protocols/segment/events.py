@@ -9,7 +9,7 @@ import msgspec
 
 from likelier import clock
 from likelier.errors import InvalidError, Problem
-from likelier.ingest.wire import NO_ID, Alias, Conversion, Exposure, Label, Sent, Submission
+from likelier.ingest.wire import Alias, Conversion, Exposure, Label, Sent, Submission, is_stand_in
 from likelier.protocols.segment.messages import Context, Delivery, Id, Message
 from likelier.validation import explain
 
@@ -30,14 +30,11 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
     user_agent = _user_agent(delivery.shared) or browser
     events: list[Sent | None] = [None] * len(delivery.messages)
     problems = list(delivery.problems)
-    links: dict[tuple[Label, Label], None] = {}
+    links: dict[tuple[Label, Label], list[Id]] = {}  # each with the ids of its messages
     for index, message in enumerate(delivery.messages):
         if message is None:
             continue
-        if message.user_id in NO_ID:
-            message.user_id = None
-        if message.anonymous_id in NO_ID:
-            message.anonymous_id = None
+        _drop_stand_ins(message)
         try:
             if event := _event(message, user_agent):
                 event.id = _given(message.message_id)
@@ -47,8 +44,8 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
             continue
         events[index] = event
         if message.anonymous_id and message.user_id and not isinstance(event, Alias):
-            links[message.anonymous_id, message.user_id] = None
-    events += [_implied_link(*ids) for ids in links]
+            links.setdefault((message.anonymous_id, message.user_id), []).append(message.message_id)
+    events += [_implied_link(*pair, message_ids) for pair, message_ids in links.items()]
     return Submission(
         events,
         SOURCE,
@@ -59,6 +56,14 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
         id_decides=True,
         skew=skew // timedelta(microseconds=1),
     )
+
+
+def _drop_stand_ins(message: Message) -> None:
+    if is_stand_in(message.anonymous_id):
+        message.anonymous_id = None
+    # Alone, 0 may be a real user's number. Beside a visitor's own id, little is lost without it.
+    if is_stand_in(message.user_id) or (message.anonymous_id and message.user_id in (0, "0")):
+        message.user_id = None
 
 
 def _event(message: Message, user_agent: str | None) -> Sent | None:
@@ -95,8 +100,8 @@ def _exposure(message: Message, unit: Label, user_agent: str | None) -> Exposure
         problem = explain(error)
         raise InvalidError.at(f"properties.{problem.field}", problem.message) from None
     del properties["experiment_id"], properties["variation_id"]
-    # Someone assigned on each device's own id may see two variants. Filed under those ids, the
-    # first decides; filed under the user's id, they would be conflicted.
+    # Someone assigned on each device's own id may see two variants. Filed under the user's id,
+    # that would pass for a fault in assignment.
     if message.anonymous_id and properties.get("unit") == message.anonymous_id:
         unit = message.anonymous_id
     return Exposure(
@@ -108,10 +113,10 @@ def _exposure(message: Message, unit: Label, user_agent: str | None) -> Exposure
     )
 
 
-def _implied_link(anonymous: Label, user: Label) -> Alias:
-    """Every message of someone signed in repeats the link. With this id, it is stored once."""
-    digest = blake2b(f"{anonymous}\0{user}".encode(), digest_size=12).hexdigest()
-    return Alias(id=f"link-{digest}", alias=anonymous, unit=user)
+def _implied_link(anonymous: Label, user: Label, message_ids: list[Id]) -> Alias:
+    """Each batch keeps its own, so that it outlasts the voiding of others. A retry adds none."""
+    digest = blake2b(msgspec.json.encode(message_ids), digest_size=12).hexdigest()
+    return Alias(id=f"link-{digest}" if all(message_ids) else None, alias=anonymous, unit=user)
 
 
 def _sent_at(delivery: Delivery) -> datetime | None:

@@ -1,39 +1,62 @@
-"""What is derived from the event log, in the same transaction that appends to it."""
+"""The sums that looks read, and the counter's own state. All can be rebuilt from the log."""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
-    CheckConstraint,
     Column,
     Computed,
     Double,
     Integer,
-    SmallInteger,
     Table,
+    Text,
     text,
 )
 
-from likelier.store.tables.columns import Key, counter, metadata
+from likelier.store.tables.columns import Key, Serial, counter, index_where, metadata
 
-# What is known of each unit, stored together. The only index on random keys that every unit
-# event pays for.
-unit_facts = Table(
-    "unit_facts",
+# What the rule last made of each person in each experiment, and so what the cells hold of them.
+trials = Table(
+    "trials",
     metadata,
-    Column("unit", Key, primary_key=True),
-    # An exposure or link that an earlier one makes redundant, or a conversion of a unit that has
-    # very many. Counting skips these where it can, so a long history costs it no more.
-    Column("repeat", Boolean, primary_key=True),
-    Column("batch_id", BigInteger, primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("kind", SmallInteger, nullable=False),
-    Column("experiment_id", Integer),
-    Column("name", Key, nullable=False),  # the variant, the metric or the linked id
-    Column("time", BigInteger, nullable=False),
+    Column("person", Key, primary_key=True),
+    Column("experiment_id", Integer, primary_key=True),
+    Column("document", Text, nullable=False),
+    Column("due_at", BigInteger),  # when their next conversion window closes
+    index_where("ix_trials_due", "due_at IS NOT NULL", "due_at"),
     sqlite_with_rowid=False,
 )
 
-# Units whose conversion window is still open are in here too. A look holds them back.
+cells = Table(
+    "cells",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("metric", Key, primary_key=True),
+    Column("day", Integer, primary_key=True),  # of the first exposure, in days since 1970
+    Column("variant", Key, primary_key=True),
+    Column("pending", Boolean, primary_key=True),  # the conversion window is still open
+    Column("bare", Boolean, primary_key=True),  # from counts or totals, which name no units
+    counter("units"),
+    counter("successes"),
+    counter("junk"),  # conversions that are held as spam
+    counter("before_exposure"),  # conversions that came too early
+    counter("conflicted"),  # units whose first id saw two variants
+    counter("reassigned"),  # other units that saw two variants, under different ids
+    sqlite_with_rowid=False,
+)
+
+# When units arrived, more finely than a cell says.
+hourly_units = Table(
+    "hourly_units",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("metric", Key, primary_key=True),
+    Column("hour", Integer, primary_key=True),  # in hours since 1970
+    Column("bare", Boolean, primary_key=True),
+    counter("units"),
+    sqlite_with_rowid=False,
+)
+
+# Sums of cells, pending ones included.
 beta_states = Table(
     "beta_states",
     metadata,
@@ -50,40 +73,33 @@ beta_states = Table(
     sqlite_with_rowid=False,
 )
 
-# The same counts by time of exposure: by day and hour and, for a metric with a conversion
-# window, by minute and second too. `span` and `start` are in seconds.
-timed_counts = Table(
-    "timed_counts",
-    metadata,
-    Column("experiment_id", Integer, primary_key=True),
-    Column("metric", Key, primary_key=True),
-    Column("span", Integer, primary_key=True),
-    Column("start", BigInteger, primary_key=True),
-    Column("variant", Key, primary_key=True),
-    counter("successes"),
-    counter("failures"),
-    sqlite_with_rowid=False,
-)
-
-progress = Table(
-    "progress",
+experiment_counters = Table(
+    "experiment_counters",
     metadata,
     Column("experiment_id", Integer, primary_key=True, autoincrement=False),
-    counter("version"),  # rises whenever a look could come out differently
-    counter("latest_time"),  # no event that was counted is timed after this
-    counter("recount"),  # the version at which a recount was asked for, or 0 once it is done
-    counter("replacing"),  # 1 while an import replaces data of another kind
-    counter("counts_events"),
-    counter("totals_events"),
-    counter("unit_events"),
-    counter("conflicted"),
-    counter("reassigned"),
-    counter("junk"),
-    counter("before_exposure"),
+    counter("events"),  # that stand and name the experiment
+    counter("crawlers"),  # exposures
     counter("outside_period"),
-    # Stops two hosts that each take the first event, of different kinds, at the same moment.
-    CheckConstraint("counts_events < 1 OR totals_events < 1 OR replacing > 0", name="one_kind"),
-    CheckConstraint(
-        "counts_events + totals_events < 1 OR unit_events < 1 OR replacing > 0", name="not_both"
-    ),
+    counter("version"),  # rises whenever a look could come out differently
+    Column("recount_asked_at", BigInteger),  # set while everyone is being counted again
+    Column("recounted_through", Key, nullable=False, server_default=text("''")),  # this person
+)
+
+# What a round of the counter has yet to count or to publish, for whoever finishes the round.
+round_notes = Table(
+    "round_notes",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("document", Text, nullable=False),
+)
+
+# One row.
+counter_state = Table(
+    "counter_state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    counter("published_at"),
+    counter("latest_time"),  # no event that was counted, and no window that was closed, is later
+    Column("rebuild", Boolean, nullable=False),  # the next round starts again from the log
+    Column("upgrade_started_at", BigInteger),  # set until an upgrade is complete
 )

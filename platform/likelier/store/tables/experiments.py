@@ -17,6 +17,33 @@ experiments = Table(
     Column("searchable", Text, nullable=False),
 )
 
+# Copies of the document's fields again, as the counting rule reads them.
+counted_periods = Table(
+    "counted_periods",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True, autoincrement=False),
+    Column("starts", BigInteger, nullable=False),
+    Column("ends", BigInteger, nullable=False),
+    Column("isolated", Boolean, nullable=False),  # follows no alias, and shares no conversion
+)
+
+counted_variants = Table(
+    "counted_variants",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("variant", Key, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+counted_metrics = Table(
+    "counted_metrics",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("metric", Key, primary_key=True),
+    Column("window", BigInteger),
+    sqlite_with_rowid=False,
+)
+
 # Who changed what.
 changes = Table(
     "changes",

@@ -3,14 +3,23 @@
 These tables have no foreign keys: each would cost a lookup for every event.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text, func, select, text
+from typing import Any
 
-from likelier.store.tables.columns import Key, Moment, Serial, counter, metadata
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    Integer,
+    SmallInteger,
+    Table,
+    Text,
+    func,
+    select,
+)
 
-
-def _index_where(name: str, condition: str, *columns: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
-
+from likelier.store.tables.columns import Key, Moment, Serial, counter, index_where, metadata
 
 # One request or one import.
 batches = Table(
@@ -24,17 +33,16 @@ batches = Table(
     counter("duplicates"),
     Column("voided_at", Moment),
     Column("voided_by", Text),
-    counter("void_below"),  # events before this position no longer count
-    # An import is written, and voided, in many transactions. Meanwhile `busy_until` is set and
-    # no look is taken at its experiment. If that time passes, its writer has died.
+    # An import is written in many transactions. Meanwhile `busy_until` is set, and its events do
+    # not stand. If that time passes, its writer has died.
     Column("experiment_id", Integer),
     Column("fingerprint", Text),
     Column("busy_until", Moment),
-    _index_where("ix_batches_of_imports", "experiment_id IS NOT NULL", "experiment_id"),
-    _index_where("ix_batches_busy", "busy_until IS NOT NULL", "busy_until"),
+    index_where("ix_batches_of_imports", "experiment_id IS NOT NULL", "experiment_id"),
+    index_where("ix_batches_busy", "busy_until IS NOT NULL", "busy_until"),
 )
 
-# Append-only.
+# Append-only. With a rowid on SQLite: without one, a row over 1 KB takes a page to itself.
 events = Table(
     "events",
     metadata,
@@ -51,12 +59,34 @@ events = Table(
     Column("failures", BigInteger),
     Column("junk", Boolean, nullable=False),  # as judged on arrival
     Column("client_id", Key),
-    Column("details", Text),  # JSON: attributes, value, text and user_agent
-    _index_where("ix_events_experiment", "experiment_id IS NOT NULL", "experiment_id"),
-    _index_where(
-        "ix_events_totals", "type = 'totals'", "experiment_id", "metric", "variant", "time"
-    ),
-    sqlite_with_rowid=False,
+    Column("details", Text),  # JSON: attributes, text and user_agent
+    Column("value", Double),
+    Column("client_time", BigInteger),  # of an exposure whose `time` was corrected
+    index_where("ix_events_experiment", "experiment_id IS NOT NULL", "experiment_id"),
+)
+
+# The parts of the log that have changed and are not counted yet. A queue, and no bookmark, since
+# batches commit out of order on PostgreSQL.
+backlog = Table(
+    "backlog",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("batch_id", BigInteger, nullable=False),
+    Column("start", Integer, nullable=False),  # the positions from this one
+    Column("stop", Integer, nullable=False),  # up to, and without, this one
+    Column("sign", SmallInteger, nullable=False),  # 1: they are new; -1: voided; 0: to read again
+    Column("experiment_id", Integer),  # of an import
+    Column("earliest", BigInteger, nullable=False),  # none of the events is timed before this
+    Column("queued_at", BigInteger, nullable=False),
+    sqlite_autoincrement=True,  # whoever waits for a row goes by its id
+)
+
+# The kind of data that each experiment holds, set by its first event.
+data_kinds = Table(
+    "data_kinds",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
 )
 
 # Apart from the log, so that only events with an id pay for an index on random keys.
@@ -66,6 +96,7 @@ event_ids = Table(
     Column("id", Key, primary_key=True),
     # Of the content as sent. 0 where the id alone decides; null if unknown, as after an export.
     Column("digest", BigInteger),
+    Column("batch_id", BigInteger, nullable=False),  # voiding it frees the id
     sqlite_with_rowid=False,
 )
 
@@ -95,17 +126,19 @@ refusals = Table(
 )
 
 _ruled = (rulings.c.batch_id == events.c.batch_id) & (rulings.c.position == events.c.position)
-_void_below = select(batches.c.void_below).where(batches.c.id == events.c.batch_id)
+_ruling = select(rulings.c.junk).where(_ruled).scalar_subquery()
+_batch_stands = select(batches.c.voided_at.is_(None) & batches.c.busy_until.is_(None)).where(
+    batches.c.id == events.c.batch_id
+)
 
-# The log as it stands: without voided events, and with rulings applied.
+
+def _as_ruled(column: Column[Any]) -> ColumnElement[Any]:
+    return func.coalesce(_ruling, column).label("junk") if column.name == "junk" else column
+
+
+# The log as it stands: without voided batches or unfinished imports, and with rulings applied.
 live_events = (
-    select(
-        *(
-            func.coalesce(rulings.c.junk, column).label("junk") if column.name == "junk" else column
-            for column in events.columns
-        )
-    )
-    .select_from(events.outerjoin(rulings, _ruled))
-    .where(events.c.position >= _void_below.scalar_subquery())
+    select(*map(_as_ruled, events.columns))
+    .where(_batch_stands.scalar_subquery())
     .subquery("live_events")
 )

@@ -5,9 +5,9 @@ from flask import Blueprint, Response, request
 from likelier.access.roles import Caller, May
 from likelier.assignment.choose import Assignment
 from likelier.assignment.expose import Visit, expose
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.web.bodies import json_response, read_json
-from likelier.web.context import intake
+from likelier.web.context import log_writer
 from likelier.web.guard import requires
 from likelier.web.openapi import documented
 from likelier.web.senders import open_to_browsers, sender, visitors_agent
@@ -25,10 +25,10 @@ def assign() -> Response:
     after a stop, the variant decided on, and nothing is logged. An experiment that takes counts
     or totals assigns too, and counts no exposure.
     """
-    return json_response(answer(request.environ, sender(), intake()))
+    return json_response(answer(request.environ, sender(), log_writer()))
 
 
-def answer(environ: WSGIEnvironment, who: Caller, intake: Intake) -> Assignment:
+def answer(environ: WSGIEnvironment, who: Caller, log_writer: LogWriter) -> Assignment:
     visit = read_json(Visit, environ)
     visit.user_agent = visit.user_agent or visitors_agent(who)
-    return expose(intake, visit, "assign", who.name)
+    return expose(log_writer, visit, "assign", who.name)

@@ -4,11 +4,11 @@ from flask import Blueprint, Response, request
 
 from likelier.access.roles import Caller, May
 from likelier.errors import ForbiddenError, LikelierError
-from likelier.ingest.intake import Intake
+from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.parse import parse_events
 from likelier.ingest.wire import Counts, Exposure, Receipt, Sent, Submission, Totals
 from likelier.web.bodies import json_response, read_body
-from likelier.web.context import intake
+from likelier.web.context import log_writer
 from likelier.web.guard import requires
 from likelier.web.openapi import documented
 from likelier.web.senders import body_limit, open_to_browsers, sender, visitors_agent
@@ -26,19 +26,19 @@ def send() -> Response:
     whole or not at all, and is on disk before the answer. A beacon, which can set no header, may
     give a public key as `?key=`.
     """
-    return json_response(answer(request.environ, sender(), intake()))
+    return json_response(answer(request.environ, sender(), log_writer()))
 
 
-def answer(environ: WSGIEnvironment, who: Caller, intake: Intake) -> Receipt:
+def answer(environ: WSGIEnvironment, who: Caller, log_writer: LogWriter) -> Receipt:
     try:
         events, problems = parse_events(read_body(body_limit(who), environ))
         if not who.may(May.SEND_COUNTS) and any(isinstance(e, Counts | Totals) for e in events):
             raise ForbiddenError("A public key cannot send counts or totals")
     except LikelierError as error:
-        intake.note_refusal("api", who.name, error)
+        log_writer.note_refusal("api", who.name, error)
         raise
     if browser := visitors_agent(who):
         for event in events:
             if isinstance(event, Exposure):
                 event.user_agent = event.user_agent or browser
-    return intake.submit(Submission(events, "api", who.name, problems))
+    return log_writer.submit(Submission(events, "api", who.name, problems))

@@ -3,7 +3,7 @@ from flask import Response
 from likelier import clock
 from likelier.protocols import growthbook
 from likelier.web.api._vendors import vendor_blueprint, with_etag
-from likelier.web.context import intake
+from likelier.web.context import log_writer
 from likelier.web.guard import checks_own_key
 from likelier.web.senders import sender_in_url
 
@@ -16,5 +16,5 @@ blueprint = vendor_blueprint(
 @checks_own_key
 def features(key: str) -> Response:
     sender_in_url(key)
-    payload = growthbook.features(intake().catalog(), clock.now())
+    payload = growthbook.features(log_writer().experiments(), clock.now())
     return with_etag(Response(payload, content_type="application/json"))

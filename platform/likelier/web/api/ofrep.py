@@ -6,7 +6,7 @@ from likelier.assignment.expose import Visit, expose
 from likelier.protocols import ofrep
 from likelier.web.api._vendors import vendor_blueprint, with_etag
 from likelier.web.bodies import MAX_SMALL_BODY, json_response, read_body
-from likelier.web.context import intake
+from likelier.web.context import log_writer
 from likelier.web.guard import bearer_key, checks_own_key
 from likelier.web.senders import is_public, sender_with, visitors_agent
 
@@ -23,7 +23,7 @@ def evaluate(key: str) -> Response:
     who = _sender()
     unit, user_agent = ofrep.read_context(read_body(MAX_SMALL_BODY))
     visit = Visit(key, unit, user_agent or visitors_agent(who))
-    return json_response(ofrep.evaluation(key, expose(intake(), visit, "ofrep", who.name)))
+    return json_response(ofrep.evaluation(key, expose(log_writer(), visit, "ofrep", who.name)))
 
 
 @blueprint.post("/evaluate/flags")
@@ -32,7 +32,7 @@ def evaluate_all() -> Response:
     """Logs nothing: a client asks for every flag, whether or not the visitor will see it."""
     who = _sender()
     unit, _ = ofrep.read_context(read_body(MAX_SMALL_BODY))
-    flags = ofrep.evaluations(intake().catalog(), unit, clock.now(), public=is_public(who))
+    flags = ofrep.evaluations(log_writer().experiments(), unit, clock.now(), public=is_public(who))
     return with_etag(json_response(flags))
 
 

@@ -10,7 +10,7 @@ from likelier.protocols.segment import events, messages
 from likelier.web.address import public_root
 from likelier.web.api._vendors import vendor_blueprint, with_etag
 from likelier.web.bodies import MAX_SMALL_BODY, json_response, read_body
-from likelier.web.context import intake
+from likelier.web.context import log_writer
 from likelier.web.guard import checks_own_key
 from likelier.web.senders import body_limit, sender_in_url, sender_with, visitors_agent
 
@@ -39,12 +39,12 @@ def collect(path: str) -> Response:
         call = _CALLS[path]
         read = messages.read_batch(body) if call == "batch" else messages.read_single(body, call)
     except LikelierError as error:
-        intake().note_refusal(events.SOURCE, who.name, error)
+        log_writer().note_refusal(events.SOURCE, who.name, error)
         raise
     submission = events.translate(read, received, who.name, visitors_agent(who))
     answer: dict[str, object] = {"success": True}
     if submission.problems or any(submission.events):
-        answer["batch"] = intake().submit(submission).batch
+        answer["batch"] = log_writer().submit(submission).batch
     return json_response(answer)
 
 

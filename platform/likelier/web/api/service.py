@@ -1,4 +1,5 @@
 from flask import Blueprint, Response, current_app, request
+from msgspec.structs import asdict
 
 from likelier.access.roles import May
 from likelier.operations.health import health
@@ -18,9 +19,8 @@ def healthz() -> Response:
     """Ready to work or, with `?live`, merely running."""
     if "live" in request.args:
         return json_response({"status": "ok"})
-    found = health(database(), settings().look_every)
-    ready = found.database and found.scheduler
-    parts = {"database": found.database, "scheduler": found.scheduler}
+    parts = asdict(health(database(), settings().look_every))
+    ready = all(parts.values())
     return json_response({"status": "ok" if ready else "failing", **parts}, 200 if ready else 503)
 
 

@@ -23,6 +23,7 @@ def texts(definition: Definition) -> dict[str, str]:
         "starts_at": _time(definition.starts_at),
         "ends_at": _time(definition.ends_at),
         "use_learnt_prior": "yes" if definition.use_learnt_prior else "no",
+        "data_kind": definition.data_kind or "",
     }
     for index, variant in enumerate(definition.variants):
         shown |= {f"variants[{index}].{name}": text for name, text in _variant(variant).items()}
@@ -43,6 +44,7 @@ def read(typed: Typed, old: Definition) -> dict[str, Any]:
         "min_lift": typed.percent("min_lift"),
         "min_days": typed.number("min_days"),
         "use_learnt_prior": typed.text("use_learnt_prior") != "no",
+        "data_kind": typed.text("data_kind") or None,
     }
     for name in ("starts_at", "ends_at"):
         if typed.text(name) != _time(getattr(old, name)):

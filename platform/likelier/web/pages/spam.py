@@ -8,11 +8,12 @@ from werkzeug.wrappers import Response
 from likelier import validation
 from likelier.access.roles import May
 from likelier.errors import InvalidError
+from likelier.experiments import records
 from likelier.junk import filters, review, rulings, training
 from likelier.stats import wording
 from likelier.validation import Name
 from likelier.web.bodies import MAX_BODY, read_query
-from likelier.web.context import database, intake
+from likelier.web.context import database
 from likelier.web.forms import keeping_input, render_form
 from likelier.web.guard import caller, requires
 from likelier.web.pages._paging import PageQuery, paged
@@ -37,7 +38,7 @@ def _allow_a_file(endpoint: str | None, _values: object) -> None:
 @blueprint.get("")
 @requires(May.READ)
 def index() -> Response:
-    place, known = read_query(_Place), intake().catalog(fresh=True).metrics
+    place, known = read_query(_Place), records.metric_keys(database())
     held_by_metric = review.held_by_metric(database(), known)
     metric = place.metric or max(held_by_metric, key=held_by_metric.__getitem__, default=None)
     held = bool(held_by_metric.get(metric or "")) if place.held is None else place.held
@@ -61,6 +62,7 @@ def index() -> Response:
 @blueprint.post("/train")
 @requires(May.EDIT)
 def train() -> Response:
+
     from likelier.files.reading.labelled import read_examples  # loads the readers of every format
 
     with keeping_input():
@@ -74,7 +76,7 @@ def train() -> Response:
             file.save(copy.name)
             examples = read_examples(file.filename or "The file", Path(copy.name))
         flash(training.train(database(), msgspec.structs.replace(given, examples=examples)).state)
-        if given.metric not in intake().catalog(fresh=True).metrics:
+        if given.metric not in records.metric_keys(database()):
             flash(f"No experiment has the metric {given.metric} yet. Is it spelt right?", "warning")
         return redirect(url_for(".index", metric=given.metric), 303)
     return index()

@@ -9,8 +9,9 @@ from flask.typing import ResponseReturnValue
 
 from likelier import clock
 from likelier.access.roles import May
+from likelier.counting import unmatched
 from likelier.files.imports import history
-from likelier.ingest import contents, tracking
+from likelier.ingest import contents
 from likelier.web.bodies import read_query
 from likelier.web.context import database
 from likelier.web.guard import caller, requires
@@ -41,9 +42,9 @@ def index() -> ResponseReturnValue:
         query=query,
         batches=batches,
         first_events=contents.first_events(database(), [each.batch for each in batches]),
-        matching=tracking.match_latest_conversions(database()),
-        events_read=tracking.EVENTS_READ,
-        **paged("refusals", partial(tracking.latest_refusals, database()), REFUSALS),
+        matching=unmatched.match_latest_conversions(database()),
+        events_read=unmatched.EVENTS_READ,
+        **paged("refusals", partial(contents.latest_refusals, database()), REFUSALS),
     )
 
 

@@ -1,4 +1,4 @@
-"""A client whose clock is an hour behind, and whose requests take their time to arrive."""
+"""A client whose clock is wrong, and whose requests take their time to arrive."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from likelier import clock
-from tests.support.api import rates
+from tests.support.api import conversion, rates
 from tests.support.clients import logged
 from tests.support.segment import deliver, track, viewed
 
@@ -63,10 +63,30 @@ def test_it_stays_so_when_the_requests_race(api, send):
 
 @sqlite_only
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_conversion_that_was_stamped_first_stays_first(api, send, order):
-    for message, at, transit in [(track("u1"), 0, 0), (viewed("u1", "B"), 0.001, 60)][::order]:
-        send(message, at, transit)
+def test_a_conversion_before_both_times_of_the_exposure_does_not_count(api, send, order):
+    for message, at, transit in [(track("u1"), 0, 0), (viewed("u1", "B"), 30, 60)][::order]:
+        send(message, at, transit, behind=timedelta(0))
     assert rates(api.look())["B"] == (0, 1)
+
+
+@pytest.mark.parametrize("delay", [timedelta(seconds=30), timedelta(hours=3)])
+def test_an_exposure_that_is_retried_with_its_first_time_of_sending_keeps_its_purchase(api, delay):
+    api.create(metrics=[{"key": "purchase"}])
+    seen = clock.now() - delay
+    api.send(conversion("u1", "purchase", time=(seen + timedelta(seconds=5)).isoformat()))
+    deliver(api, viewed("u1", "B", timestamp=seen.isoformat()), sentAt=seen.isoformat())
+    assert rates(api.look())["B"] == (1, 1)
+
+
+@sqlite_only
+@pytest.mark.parametrize("behind", [3 * BEHIND, -3 * BEHIND])
+def test_a_window_goes_by_the_corrected_time(api, send, travel, behind):
+    api.edit(metrics=[{"key": "purchase", "window_hours": 1}])
+    send(viewed("u1", "B"), at=0, behind=behind)
+    send(track("u1"), at=300, behind=behind)
+    assert api.look()["metrics"][0]["variants"][1]["pending"] == 1
+    travel(clock.now() + timedelta(hours=1))
+    assert rates(api.look())["B"] == (1, 1)
 
 
 @sqlite_only
@@ -78,17 +98,9 @@ def test_messages_with_their_own_times_of_sending_keep_their_order(api, send):
 
 
 @sqlite_only
-def test_stamps_from_different_clocks_are_not_compared(api, send):
-    send(viewed("u1", "B"), at=60)
-    send(track("u1"), at=0, behind=timedelta(0))
-    assert rates(api.look())["B"] == (0, 1)
-
-
-@sqlite_only
 @pytest.mark.parametrize("behind", [BEHIND, -BEHIND, timedelta(seconds=3)])
 def test_a_conversion_stays_after_an_assignment_on_the_servers_clock(api, send, behind):
     api.http.post("/api/v1/assign", json={"experiment": "checkout", "unit": "user-1"})
     now = clock.now() - behind
-    rounded_down = now - timedelta(seconds=0.9)
-    deliver(api, track("user-1", timestamp=rounded_down.isoformat()), sentAt=now.isoformat())
+    deliver(api, track("user-1", timestamp=now.isoformat()), sentAt=now.isoformat())
     assert rates(api.look())["B"] == (1, 1)

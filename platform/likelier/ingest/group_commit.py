@@ -2,17 +2,16 @@
 
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from queue import Empty, SimpleQueue
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from likelier.counting.fold import ContendedError
 from likelier.errors import InvalidError, LikelierError, Problem, UnavailableError
-from likelier.experiments.catalog import Catalog
-from likelier.ingest.admit import admit
-from likelier.ingest.append import append, units_to_lock
+from likelier.experiments.cache import ExperimentCache
+from likelier.ingest.append import append
+from likelier.ingest.validation import Validated, validate
 from likelier.ingest.wire import Receipt, Submission
 from likelier.store import Database
 
@@ -21,14 +20,14 @@ MAX_COMMIT = 20  # further seconds for its commit, after which it is told so and
 MAX_HELD = 400_000  # events in memory, past which a request is turned away at once
 _GROUP_EVENTS = 10_000  # a group closes once it has this many
 _NAP, _MOST_PATIENCE = 0.0002, 0.005  # seconds
-_CATALOG_AGE = 1  # second
+_CACHE_AGE = 1  # second
 
 
 class _Waiting:
     """A request in the queue. Two bare locks, since a Future slows single events."""
 
-    def __init__(self, submission: Submission) -> None:
-        self.submission = submission
+    def __init__(self, request: Validated) -> None:
+        self.request = request
         self._answer: Receipt | Exception = UnavailableError("The database is too busy")
         self._taken, self._unanswered = threading.Lock(), threading.Lock()
         self._unanswered.acquire()
@@ -54,22 +53,21 @@ class _Waiting:
             del self._answer
 
 
-class Intake:
+class LogWriter:
     """One for each process. Its thread commits whatever has queued up during the last commit."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._catalog = Catalog()
-        self._catalog_read_at = -float("inf")
+        self._experiments = ExperimentCache()
+        self._experiments_read_at = -float("inf")
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         self._held: dict[_Waiting, int] = {}
-        self._kinds: dict[int, str] = {}  # of data, as last seen: spares each commit a query
-        self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="group-commit", daemon=True)
         self._thread.start()
 
     def submit(self, submission: Submission) -> Receipt:
-        """Returns once the events are on disk and counted."""
-        waiting = _Waiting(submission)
+        """Returns once the events are on disk."""
+        waiting = _Waiting(validate(submission, self._experiments))
         self._held[waiting] = len(submission.events)
         try:
             if sum(self._held.values()) > MAX_HELD:
@@ -84,24 +82,24 @@ class Intake:
         with suppress(InvalidError, UnavailableError):
             self.submit(Submission([], source, sender, [Problem("", str(error))]))
 
-    def catalog(self, *, fresh: bool = False) -> Catalog:
+    def experiments(self, *, fresh: bool = False) -> ExperimentCache:
         """The experiments, at most a second out of date."""
         now = time.monotonic()
-        if fresh or now - self._catalog_read_at > _CATALOG_AGE:
+        if fresh or now - self._experiments_read_at > _CACHE_AGE:
             with self._database.read() as connection:
                 return self._refresh(connection)
-        return self._catalog
+        return self._experiments
 
     def close(self) -> None:
         """Commits what is queued, and stops."""
         self._queue.put(None)
         self._thread.join()
 
-    def _refresh(self, connection: Connection) -> Catalog:
+    def _refresh(self, connection: Connection) -> ExperimentCache:
         read_at = time.monotonic()
-        catalog = self._catalog.refreshed(connection)
-        self._catalog, self._catalog_read_at = catalog, read_at
-        return catalog
+        experiments = self._experiments.refreshed(connection)
+        self._experiments, self._experiments_read_at = experiments, read_at
+        return experiments
 
     def _run(self) -> None:
         company, patience = 0, 0.0
@@ -111,7 +109,7 @@ class Intake:
             deadline = time.monotonic() + patience
             while self._queue.qsize() < company and time.monotonic() < deadline:
                 time.sleep(_NAP)
-            group = [first, *self._drain(len(first.submission.events))]
+            group = [first, *self._drain(len(first.request.events))]
             if group := [waiting for waiting in group if waiting.take()]:
                 started = time.monotonic()
                 self._commit(group)
@@ -129,17 +127,17 @@ class Intake:
                 self._queue.put(None)
                 break
             group.append(waiting)
-            events += len(waiting.submission.events)
+            events += len(waiting.request.events)
         return group
 
     def _commit(self, group: list[_Waiting]) -> None:
-        submissions = [waiting.submission for waiting in group]
+        requests = [waiting.request for waiting in group]
         try:
             try:
-                answers = self._write(submissions, alone=False)
-            except (ContendedError, IntegrityError):
-                # It lost a race: for a linked unit, an event's id or an experiment's kind of data.
-                answers = self._write(submissions, alone=True)
+                answers = self._write(self._database.write_shared(), requests)
+            except IntegrityError:
+                # It lost a race, for an event's id or for an experiment's kind of data.
+                answers = self._write(self._database.write_exclusive(), requests)
         except Exception as error:
             # A fault that one request caused must not fail the others. But after a fault of the
             # database the commit may have gone through, so trying again could count twice.
@@ -153,15 +151,15 @@ class Intake:
         for waiting, answer in zip(group, answers, strict=True):
             waiting.answer(answer)
 
-    def _write(self, submissions: list[Submission], *, alone: bool) -> list[Receipt | InvalidError]:
-        database, assumed, units = self._database, self._catalog, units_to_lock(submissions)
-        if alone:
-            self._kinds.clear()
-        with database.write_alone() if alone else database.write() as connection:
-            # Before the lock, so that other hosts can go on meanwhile.
-            verdicts = admit(connection, assumed, submissions, self._kinds)
-            database.lock_units(connection, units)
-            catalog = self._refresh(connection)
-            if catalog.revision != assumed.revision:
-                verdicts = admit(connection, catalog, submissions, self._kinds)
-            return append(database, connection, catalog, verdicts)
+    def _write(
+        self, transaction: AbstractContextManager[Connection], requests: list[Validated]
+    ) -> list[Receipt | InvalidError]:
+        with transaction as connection:
+            experiments = self._refresh(connection)
+            current = [
+                each
+                if each.revision == experiments.revision
+                else validate(each.submission, experiments)
+                for each in requests
+            ]
+            return append(connection, experiments, current)

@@ -7,14 +7,6 @@ from sqlalchemy import Connection, Select
 
 EventType = Literal["counts", "totals", "exposure", "conversion", "alias"]
 
-# An experiment takes one kind of data. Each is counted in this column of `progress`.
-KIND_OF = {
-    "counts": "counts_events",
-    "totals": "totals_events",
-    "exposure": "unit_events",
-    "conversion": "unit_events",
-}
-
 
 class Event(msgspec.Struct, array_like=True, gc=False):
     """A row of the `events` table. Which of the optional fields are set depends on the type."""
@@ -33,6 +25,8 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     junk: bool = False
     client_id: str | None = None
     details: str | None = None
+    value: float | None = None
+    client_time: int | None = None
 
 
 def read_events(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Event]:

@@ -1,0 +1,47 @@
+"""A shop's stream: 20 experiments of 4 shared metrics, and people who come back."""
+
+import random
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import count
+from typing import Any
+
+from tests.support.api import conversion, definition, exposure
+
+EXPERIMENTS = [f"shop-{number}" for number in range(20)]
+METRICS = ("purchase", "basket", "search", "signup")
+SEEN_A_VISIT = 5
+RETURNING = 0.7  # of visits
+
+Event = dict[str, Any]
+
+
+def definitions(keys: list[str] = EXPERIMENTS) -> list[dict[str, Any]]:
+    return [definition(key, metrics=[{"key": metric} for metric in METRICS]) for key in keys]
+
+
+def variant_of(unit: str, experiment: str) -> str:
+    return "AB"[blake2b(f"{experiment}{unit}".encode()).digest()[0] % 2]
+
+
+class Shop:
+    """The same seed gives the same stream. A third of its events are conversions."""
+
+    def __init__(self, seed: int = 1) -> None:
+        self.people: list[str] = []
+        self._random = random.Random(seed)
+
+    def events(self) -> Iterator[Event]:
+        for number in count():
+            unit = self._visitor()
+            for key in self._random.sample(EXPERIMENTS, SEEN_A_VISIT):
+                yield exposure(unit, variant_of(unit, key), key)
+            for metric in self._random.choices(METRICS, k=2 + number % 2):
+                price = round(self._random.lognormvariate(3.5, 1), 2)
+                yield conversion(unit, metric, **({"value": price} if metric == "purchase" else {}))
+
+    def _visitor(self) -> str:
+        if self.people and self._random.random() < RETURNING:
+            return self._random.choice(self.people)
+        self.people.append(f"{self._random.getrandbits(64):016x}")
+        return self.people[-1]

@@ -1,0 +1,104 @@
+"""Which ids are one person.
+
+An id that exactly one unit has claimed as its alias belongs to that unit. Any other id belongs to
+itself. Links are one hop: an alias of an alias is not followed.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, FromClause, bindparam, delete, func, select
+
+from likelier.counting import filing
+from likelier.counting.filing import Reach
+from likelier.counting.rule import Query
+from likelier.counting.tally import mark_changed
+from likelier.counting.turn import Turn, in_parts, leave
+from likelier.store.bulk import among, delete_rows, fetch_rows, insert_missing, insert_rows
+from likelier.store.tables.counts import trials
+from likelier.store.tables.filed import (
+    alias_links,
+    alias_owners,
+    person_conversions,
+    person_exposures,
+    shared_ids,
+)
+
+SHARED_BY = 50  # aliases, from which on an id is taken to stand in for many people
+_MOVES_AT_ONCE = 500
+
+
+def links_in(events: FromClause) -> Query:
+    """Rows for `alias_links`."""
+    event = events.c
+    links = select(*event["alias", "unit", "batch_id", "position"])
+    return links.where(event.type == "alias", event.alias != event.unit)
+
+
+def owners(*where: Any) -> Query:
+    """Rows for `alias_owners`."""
+    link = alias_links.c
+    claims = select(link.alias, func.min(link.unit).label("person")).where(*where)
+    return claims.group_by(link.alias).having(func.min(link.unit) == func.max(link.unit))
+
+
+_EARLIER, _STANDING = links_in(filing.EARLIER), links_in(filing.STANDING)
+_OWNERS = owners(among(alias_links.c.alias, bindparam("aliases")))
+_STORED_OWNERS = select(alias_owners).where(among(alias_owners.c.alias, bindparam("aliases")))
+_MISFILED = {
+    table: select(table, filing.person_of(table).label("owner")).where(
+        among(table.c.person, bindparam("people")), table.c.person != filing.person_of(table)
+    )
+    for table in (person_exposures, person_conversions)
+}
+_SHARED = (
+    select(alias_owners.c.person, func.count())
+    .where(among(alias_owners.c.person, bindparam("people")))
+    .group_by(alias_owners.c.person)
+    .having(func.count() >= SHARED_BY)
+)
+
+
+def file_links(turn: Turn, ids: Collection[int], reach: Reach) -> None:
+    """Brings the links up to date for these rows of the backlog, and moves the ids' events."""
+    with turn.database.read() as connection:
+        gone, new = (fetch_rows(connection, query, ids=ids) for query in (_EARLIER, _STANDING))
+    for change, links in ((delete_rows, gone), (insert_missing, new)):
+        for rows in filing.in_order(links):
+            with turn.write() as connection:
+                change(connection, alias_links, rows)
+    if not (aliases := {link[0] for link in (*gone, *new)}):
+        return
+    with turn.database.read() as connection:
+        before = dict(fetch_rows(connection, _STORED_OWNERS, aliases=aliases))
+        after = dict(fetch_rows(connection, _OWNERS, aliases=aliases))
+    moves = [
+        (alias, before.get(alias, alias), after.get(alias, alias)) for alias in sorted(aliases)
+    ]
+    moves = [(alias, old, new) for alias, old, new in moves if old != new]
+    for part in in_parts(moves, _MOVES_AT_ONCE):
+        with turn.write() as connection:
+            _move(connection, part, reach)
+
+
+def _move(connection: Connection, moves: Sequence[tuple[str, str, str]], reach: Reach) -> None:
+    """Each is an id, the person that it belonged to, and the one that it now belongs to."""
+    delete_rows(connection, alias_owners, [(alias,) for alias, _, _ in moves])
+    insert_rows(connection, alias_owners, [(alias, new) for alias, _, new in moves if new != alias])
+    for table, misfiled in _MISFILED.items():
+        before = fetch_rows(connection, misfiled, people={old for _, old, _ in moves})
+        after = [(row[-1], *row[1:-1]) for row in before]
+        delete_rows(connection, table, filing.keys_of(table, before))
+        insert_rows(connection, table, after)
+        leave(connection, reach.of(table, before + after))
+    _note_shared_ids(connection, {person for move in moves for person in move[1:]})
+
+
+def _note_shared_ids(connection: Connection, people: Collection[str]) -> None:
+    forgotten = delete(shared_ids).where(among(shared_ids.c.person, people))
+    before = set(connection.scalars(forgotten.returning(shared_ids.c.person)))
+    after = dict(fetch_rows(connection, _SHARED, people=people))
+    insert_rows(connection, shared_ids, list(after.items()))
+    if changed := before ^ after.keys():
+        theirs = select(trials.c.experiment_id).where(among(trials.c.person, changed))
+        mark_changed(connection, set(connection.scalars(theirs)))

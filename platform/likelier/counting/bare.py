@@ -1,0 +1,129 @@
+"""What is summed straight from the log, since it concerns no person.
+
+That is `counts` and `totals`, and how many events were a crawler's or outside the period.
+"""
+
+from collections.abc import Collection
+from itertools import groupby
+from operator import itemgetter
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    FromClause,
+    bindparam,
+    case,
+    exists,
+    func,
+    literal,
+    literal_column,
+    select,
+)
+
+from likelier import clock
+from likelier.counting.rule import Query
+from likelier.counting.tally import Tally
+from likelier.event_log import backlog
+from likelier.store.bulk import among, fetch_rows
+from likelier.store.tables import log
+from likelier.store.tables.counts import beta_states, cells, experiment_counters, hourly_units
+from likelier.store.tables.experiments import counted_periods
+
+_HOUR = literal_column(str(clock.HOUR), BigInteger)
+
+
+def _in_period(events: FromClause) -> ColumnElement[bool]:
+    period = counted_periods.c
+    within = select(events.c.time.between(period.starts, period.ends))
+    return within.where(period.experiment_id == events.c.experiment_id).scalar_subquery()
+
+
+def _counted(events: FromClause, event_type: str) -> ColumnElement[bool]:
+    """One logged under an earlier definition may name a metric or a variant that is gone."""
+    same = (beta_states.c[name] == events.c[name] for name in beta_states.primary_key.c.keys())  # noqa: SIM118
+    return (events.c.type == event_type) & _in_period(events) & exists().where(*same)
+
+
+def _sums(events: FromClause) -> tuple[Query, Query]:
+    """Of events that each have a sign: rows for `experiment_counters`, and `counts` by the hour."""
+    event = events.c
+
+    def total(number: ColumnElement[int]) -> ColumnElement[int]:
+        return func.sum(event.sign * number).cast(BigInteger)
+
+    is_crawler = (event.type == "exposure") & event.junk & _in_period(events)
+    crawlers, outside = case((is_crawler, 1), else_=0), case((_in_period(events), 0), else_=1)
+    counters = select(event.experiment_id, total(literal(1)), total(crawlers), total(outside))
+    hourly = event.experiment_id, event.metric, event.variant, event.time // _HOUR
+    counts = select(*hourly, total(event.successes + event.failures), total(event.successes))
+    return (
+        counters.where(event.experiment_id.is_not(None)).group_by(event.experiment_id),
+        counts.where(_counted(events, "counts")).group_by(*hourly),
+    )
+
+
+_live, _queued = log.live_events.c, backlog.queued(log.events)
+_chosen = among(_live.experiment_id, bindparam("experiments"))
+_STANDING = _sums(select(log.live_events, literal(1).label("sign")).where(_chosen).subquery())
+_QUEUED = _sums(_queued)
+_WITH_TOTALS = select(_queued.c.experiment_id).where(_queued.c.type == "totals").distinct()
+_TOTALS = select(
+    *_live["experiment_id", "metric", "variant", "time"],
+    (_live.successes + _live.failures).label("trials"),
+    _live.successes,
+).where(_chosen, _counted(log.live_events, "totals"))
+
+
+def changes(connection: Connection, ids: Collection[int], afresh: Collection[int]) -> Tally:
+    """What these rows of the backlog change. The experiments `afresh` are summed from the start."""
+    tally = Tally()
+    _add(connection, tally, _QUEUED, 1, ids=ids)
+    # The latest totals stand, so they cannot be added up as they come.
+    afresh = {*afresh, *connection.scalars(_WITH_TOTALS, {"ids": ids})}
+    if afresh:
+        for entry in miscount(connection, afresh).entries():
+            tally.add(*entry)
+    return tally
+
+
+def miscount(connection: Connection, experiments: Collection[int]) -> Tally:
+    """What the stored sums are wrong by, given that the backlog is not in them yet."""
+    tally, waiting = Tally(), Tally()
+    _add(connection, tally, _STANDING, 1, experiments=experiments)
+    _add_totals(connection, tally, experiments)
+    _add(connection, waiting, _QUEUED, -1, ids=connection.scalars(select(log.backlog.c.id)).all())
+    for name, key, numbers in waiting.entries():
+        if key[0] in experiments:
+            tally.add(name, key, numbers)
+    for table in (cells, hourly_units, experiment_counters):
+        bare = [] if table is experiment_counters else [table.c.bare]
+        tally.subtract_stored(connection, table, among(table.c.experiment_id, experiments), *bare)
+    return tally
+
+
+def _add(
+    connection: Connection, tally: Tally, sums: tuple[Query, Query], times: int, **given: object
+) -> None:
+    counters, counts = (fetch_rows(connection, query, **given) for query in sums)
+    for experiment_id, *numbers in counters:
+        tally.add(experiment_counters.name, (experiment_id,), numbers, times)
+    for experiment_id, metric, variant, hour, trials, successes in counts:
+        _add_trials(tally, (experiment_id, metric, variant), hour, trials, successes, times)
+
+
+def _add_totals(connection: Connection, tally: Tally, experiments: Collection[int]) -> None:
+    # Of two with one time the larger stands, so that the order of arrival never matters.
+    totals = sorted(fetch_rows(connection, _TOTALS, experiments=experiments))
+    for series, in_order in groupby(totals, itemgetter(0, 1, 2)):
+        latest = {time // clock.HOUR: numbers for _, _, _, time, *numbers in in_order}
+        before = 0, 0
+        for hour, (trials, successes) in latest.items():
+            _add_trials(tally, series, hour, trials - before[0], successes - before[1], 1)
+            before = trials, successes
+
+
+def _add_trials(
+    tally: Tally, series: tuple[int, str, str], hour: int, trials: int, successes: int, times: int
+) -> None:
+    tally.add_units(series, hour, (trials, successes, 0, 0, 0, 0), times, bare=True)

@@ -1,0 +1,123 @@
+"""Files the log's exposures and conversions under the people whose they are."""
+
+from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, FromClause, Table, case, exists, func, select
+
+from likelier.counting.rule import Query
+from likelier.counting.turn import Note, Turn, in_parts, side_by_side
+from likelier.event_log import backlog
+from likelier.store.bulk import delete_rows, fetch_rows, insert_missing
+from likelier.store.tables import log
+from likelier.store.tables.counts import experiment_counters
+from likelier.store.tables.experiments import counted_metrics, counted_periods
+from likelier.store.tables.filed import alias_owners, person_conversions, person_exposures
+
+ROWS_AT_ONCE = 4000  # in one transaction, which live events wait behind on SQLite
+
+# The changed events as they now stand, and those that may have been filed before.
+STANDING = backlog.queued(log.live_events)
+EARLIER = backlog.queued(log.events, log.backlog.c.sign != backlog.NEW)
+
+
+def person_of(events: FromClause) -> ColumnElement[str]:
+    owner = select(alias_owners.c.person).where(alias_owners.c.alias == events.c.unit)
+    isolated = exists().where(
+        counted_periods.c.experiment_id == events.c.experiment_id, counted_periods.c.isolated
+    )
+    owner = owner.where(~isolated.correlate(events))
+    return func.coalesce(owner.scalar_subquery(), events.c.unit).label("person")
+
+
+def exposures_in(events: FromClause) -> Query:
+    """Rows for `person_exposures`."""
+    event = events.c
+    return select(
+        person_of(events),
+        *event["experiment_id", "time", "batch_id", "position", "unit", "variant"],
+        case((event.client_time < event.time, event.client_time)).label("earlier_time"),
+    ).where(event.type == "exposure", ~event.junk)
+
+
+def conversions_in(events: FromClause) -> Query:
+    """Rows for `person_conversions`."""
+    event = events.c
+    return select(
+        person_of(events),
+        event.metric.label("name"),
+        *event["time", "batch_id", "position", "unit", "experiment_id", "value", "junk"],
+    ).where(event.type == "conversion")
+
+
+_CHANGES = {
+    person_exposures: (exposures_in(EARLIER), exposures_in(STANDING)),
+    person_conversions: (conversions_in(EARLIER), conversions_in(STANDING)),
+}
+_period = counted_periods.c
+_METRICS = (
+    select(counted_periods, counted_metrics.c.metric)
+    .join(counted_metrics, counted_metrics.c.experiment_id == _period.experiment_id)
+    .join(experiment_counters, experiment_counters.c.experiment_id == _period.experiment_id)
+    # A recount that has not begun will come to everyone anyway.
+    .where(
+        experiment_counters.c.recount_asked_at.is_(None)
+        | (experiment_counters.c.recounted_through != "")
+    )
+)
+
+
+class Reach:
+    """Which experiments a filed row can bear on. One that reaches none has nobody counted again."""
+
+    def __init__(self, connection: Connection) -> None:
+        # By an exposure's experiment, and by a conversion's name and the experiment that it names.
+        self._periods: dict[Any, set[tuple[int, int, int]]] = {}
+        for experiment_id, starts, ends, isolated, metric in fetch_rows(connection, _METRICS):
+            subjects = experiment_id, (metric, experiment_id), None if isolated else (metric, None)
+            for subject in subjects:
+                self._periods.setdefault(subject, set()).add((experiment_id, starts, ends))
+
+    def of(self, table: Table, rows: Sequence[Any]) -> Note:
+        subject_of = itemgetter(1) if table is person_exposures else itemgetter(1, 6)
+        by_subject: dict[Any, list[Any]] = {}
+        for row in rows:
+            by_subject.setdefault(subject_of(row), []).append(row)
+        note = Note()
+        for subject, alike in by_subject.items():
+            times = list(map(itemgetter(2), alike))
+            first, last = min(times), max(times)
+            periods = self._periods.get(subject, ())
+            if reached := {
+                each for each, starts, ends in periods if starts <= last and first <= ends
+            }:
+                note.experiments |= reached
+                note.people.update(map(itemgetter(0), alike))
+        return note
+
+
+def file_events(turn: Turn, ids: Collection[int], reach: Reach) -> None:
+    """Makes what is filed equal the log, for these rows of the backlog. Safe to repeat."""
+    side_by_side(lambda table: _file(turn, table, ids, reach), list(_CHANGES))
+
+
+def _file(turn: Turn, table: Table, ids: Collection[int], reach: Reach) -> None:
+    with turn.database.read() as connection:
+        gone, new = (fetch_rows(connection, query, ids=ids) for query in _CHANGES[table])
+    for rows in in_order(gone):
+        with turn.write(reach.of(table, rows)) as connection:
+            delete_rows(connection, table, keys_of(table, rows))
+    for rows in in_order(new):
+        with turn.write(reach.of(table, rows)) as connection:
+            insert_missing(connection, table, rows)
+
+
+def in_order(rows: list[Any]) -> list[Sequence[Any]]:
+    """Parts in the table's order, so that each of its pages is written once."""
+    return in_parts(sorted(rows, key=itemgetter(0)), ROWS_AT_ONCE)
+
+
+def keys_of(table: Table, rows: Iterable[Any]) -> list[Any]:
+    size = len(table.primary_key)
+    return [row[:size] for row in rows]

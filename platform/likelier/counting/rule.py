@@ -1,0 +1,150 @@
+"""Who counts where: one query, from exposures and conversions to cells.
+
+    exposures(person, unit, experiment_id, variant, time, earlier_time)
+    conversions(person, name, time, experiment_id, junk)
+
+Aliases, voids, crawlers and clocks are settled before it. Times are microseconds since 1970.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    FromClause,
+    Select,
+    Subquery,
+    and_,
+    bindparam,
+    case,
+    func,
+    literal_column,
+    select,
+)
+
+from likelier import clock
+from likelier.store.tables.experiments import counted_metrics, counted_periods
+
+Query = Select[*tuple[Any, ...]]
+
+_period, _metric = counted_periods.c, counted_metrics.c
+_NOW = bindparam("now", type_=BigInteger)
+
+
+def outcomes(exposures: FromClause, conversions: FromClause) -> Query:
+    """A row for each person, experiment and metric, as things stand at `now`."""
+    exposed = _first_exposures(exposures)
+    first, event = exposed.c, conversions.c
+    closes_at = first.time + _metric.window
+    bears_on_it = and_(
+        event.person == first.person,
+        event.name == _metric.metric,
+        event.time.between(_period.starts, _period.ends),
+        _metric.window.is_(None) | (event.time <= closes_at),
+        (event.experiment_id == first.experiment_id)
+        | (event.experiment_id.is_(None) & ~_period.isolated),
+    )
+    # A corrected time is late by its delay in transit, so conversions count from the earlier one.
+    afterwards = event.time >= first.earlier_time
+    return (
+        select(
+            first.person,
+            first.experiment_id,
+            *(
+                func.min(c).label(c.name)
+                for c in first["variant", "time", "conflicted", "reassigned"]
+            ),
+            _metric.metric,
+            # No conversion counts after the end, so a window that is open then never closes.
+            _any((closes_at > _NOW) | (closes_at > _period.ends)).label("pending"),
+            _any(afterwards & ~event.junk).label("successes"),
+            _count(afterwards & event.junk).label("junk"),
+            _count(~afterwards).label("before_exposure"),
+            func.min(case((closes_at > _NOW, closes_at))).label("due_at"),
+        )
+        .join_from(exposed, counted_periods, _period.experiment_id == first.experiment_id)
+        .join(counted_metrics, _metric.experiment_id == first.experiment_id)
+        .outerjoin(conversions, bears_on_it)
+        .group_by(first.person, first.experiment_id, _metric.metric)
+    )
+
+
+def cells(exposures: FromClause, conversions: FromClause) -> Query:
+    """The outcomes' sums, for each experiment, metric and variant on each day of first exposure."""
+    each = outcomes(exposures, conversions).subquery().c
+    day = each.time // literal_column(str(clock.DAY), BigInteger)
+    cell = each.experiment_id, each.metric, day.label("day"), each.variant, each.pending
+    summed = each["successes", "junk", "before_exposure", "conflicted", "reassigned"]
+    sums = (func.sum(column).cast(BigInteger).label(column.name) for column in summed)
+    return select(*cell, func.count().label("units"), *sums).group_by(*cell)
+
+
+def _first_exposures(exposures: FromClause) -> Subquery:
+    """A person counts in the variant that they saw first during the period."""
+    seen = (
+        select(exposures)
+        .join(counted_periods, _period.experiment_id == exposures.c.experiment_id)
+        .where(exposures.c.time.between(_period.starts, _period.ends))
+        .subquery()
+    )
+    exposed = (
+        select(
+            seen.c.person,
+            seen.c.experiment_id,
+            func.min(seen.c.time).label("time"),
+            func.min(func.coalesce(seen.c.earlier_time, seen.c.time)).label("earlier_time"),
+            func.min(seen.c.variant).label("variant"),
+            (func.min(seen.c.variant) != func.max(seen.c.variant)).label("saw_two"),
+        )
+        .group_by(seen.c.person, seen.c.experiment_id)
+        .cte("exposed")
+    )
+
+    # Only the few who saw two variants need their exposures sorted. A hash settles a tie.
+    lot = case((seen.c.time == exposed.c.time, func.md5(seen.c.variant + " " + seen.c.unit)))
+    in_order: dict[str, Any] = {
+        "partition_by": (seen.c.person, seen.c.experiment_id),
+        "order_by": (seen.c.time, lot),
+    }
+    ranked = (
+        select(
+            seen,
+            func.first_value(seen.c.variant).over(**in_order).label("first_variant"),
+            func.first_value(seen.c.unit).over(**in_order).label("first_unit"),
+        )
+        .join_from(exposed, seen, _same_trial(exposed, seen) & exposed.c.saw_two)
+        .subquery()
+    ).c
+    one_id_saw_two = (ranked.unit == ranked.first_unit) & (ranked.variant != ranked.first_variant)
+    switched = (
+        select(
+            ranked.person,
+            ranked.experiment_id,
+            func.min(ranked.first_variant).label("variant"),
+            _any(one_id_saw_two).label("conflicted"),
+        )
+        .group_by(ranked.person, ranked.experiment_id)
+        .subquery()
+    )
+    return (
+        select(
+            *exposed.c["person", "experiment_id", "time", "earlier_time"],
+            func.coalesce(switched.c.variant, exposed.c.variant).label("variant"),
+            func.coalesce(switched.c.conflicted, 0).label("conflicted"),
+            func.coalesce(1 - switched.c.conflicted, 0).label("reassigned"),
+        )
+        .outerjoin_from(exposed, switched, _same_trial(exposed, switched))
+        .subquery()
+    )
+
+
+def _same_trial(one: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return (one.c.person == other.c.person) & (one.c.experiment_id == other.c.experiment_id)
+
+
+def _any(condition: ColumnElement[bool]) -> ColumnElement[int]:
+    return func.max(case((condition, 1), else_=0))
+
+
+def _count(condition: ColumnElement[bool]) -> ColumnElement[int]:
+    return func.count(case((condition, 1)))

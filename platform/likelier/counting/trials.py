@@ -1,0 +1,121 @@
+"""Counts people again: takes out of the sums what they counted as, and adds what they count as.
+
+Whatever the reason, be it a new event, a void, an alias, a closed window or an edit, this is all
+that happens. So the sums depend on the set of events alone, never on their order or batching.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, FromClause, Subquery, bindparam, exists, select
+
+from likelier import clock
+from likelier.counting import rule
+from likelier.counting.tally import Tally
+from likelier.counting.turn import Note, Turn, in_parts, side_by_side
+from likelier.store.bulk import among, delete_rows, fetch_rows, replace_rows
+from likelier.store.tables.counts import trials
+from likelier.store.tables.experiments import counted_variants
+from likelier.store.tables.filed import person_conversions, person_exposures
+
+PEOPLE_AT_ONCE = 500
+
+# A trial's document: what its outcomes share, and the rest of each.
+_Values = tuple[Any, ...]
+_encode, _decode = (
+    msgspec.json.Encoder().encode,
+    msgspec.json.Decoder(tuple[_Values, list[_Values]]).decode,
+)
+
+
+def filed_exposures(*where: Any) -> Subquery:
+    """Without those of a variant that the experiment no longer has."""
+    variant, exposure = counted_variants.c, person_exposures.c
+    known = exists().where(
+        variant.experiment_id == exposure.experiment_id, variant.variant == exposure.variant
+    )
+    return select(person_exposures).where(*where, known).subquery()
+
+
+def _chosen(table: FromClause) -> Iterator[ColumnElement[bool]]:
+    yield among(table.c.person, bindparam("people"))
+    # The index skips older experiments, and the sum keeps it from seeking each of the others.
+    yield table.c.experiment_id.between(bindparam("first"), bindparam("last"))
+    yield among(table.c.experiment_id + 0, bindparam("experiments"))
+
+
+_theirs = among(person_conversions.c.person, bindparam("people"))
+_OUTCOMES = rule.outcomes(
+    filed_exposures(*_chosen(person_exposures)),
+    select(person_conversions).where(_theirs).subquery(),
+)
+_STORED = select(trials).where(*_chosen(trials))
+
+
+def count_again(
+    turn: Turn, people: Collection[str], experiments: Collection[int], now: int
+) -> None:
+    parts = in_parts(sorted(people), PEOPLE_AT_ONCE)
+    side_by_side(lambda part: _count_again(turn, part, experiments, now), parts)
+
+
+def _count_again(turn: Turn, people: Sequence[str], experiments: Collection[int], now: int) -> None:
+    given = {
+        "people": people,
+        "experiments": experiments,
+        "first": min(experiments),
+        "last": max(experiments),
+    }
+    with turn.database.read(bulk=True) as connection:
+        before = set(map(tuple, fetch_rows(connection, _STORED, **given)))
+        after = set(_trials(fetch_rows(connection, _OUTCOMES, now=now, **given)))
+    if before == after:
+        return
+    old, new = before - after, after - before
+    tally = Tally()
+    add_trials(tally, map(itemgetter(1, 2), new), map(itemgetter(1, 2), old))
+    gone = set(map(itemgetter(0, 1), old)) - set(map(itemgetter(0, 1), new))
+    in_order = sorted(new, key=itemgetter(0))
+    with turn.write(Note(sums=list(tally.entries()))) as connection:
+        delete_rows(connection, trials, list(gone))
+        replace_rows(connection, trials, in_order)
+
+
+def add_trials(tally: Tally, added: Iterable[Any], removed: Iterable[Any] = ()) -> None:
+    """Each is an experiment's id and a trial's document."""
+
+    def outcomes(documents: Iterable[Any]) -> Counter[Any]:
+        return Counter(
+            (experiment_id, shared, outcome)
+            for experiment_id, document in documents
+            for shared, on_each_metric in [_decode(document)]
+            for outcome in on_each_metric
+        )
+
+    change = outcomes(added)
+    change.subtract(outcomes(removed))
+    for (
+        experiment_id,
+        (variant, hour, *conflicts),
+        (metric, pending, *sums),
+    ), times in change.items():
+        series = experiment_id, metric, variant
+        tally.add_units(series, hour, (1, *sums, *conflicts), times, pending=pending > 0)
+
+
+def _trials(outcomes: list[Any]) -> Iterable[tuple[str, int, str, int | None]]:
+    """Rows for `trials`: each holds one person's outcomes on all metrics of an experiment."""
+    outcomes.sort()
+    for (person, experiment_id), group in groupby(outcomes, itemgetter(0, 1)):
+        rows = list(group)
+        variant, time, conflicted, reassigned = rows[0][2:6]
+        document = (
+            (variant, time // clock.HOUR, conflicted, reassigned),
+            [row[6:-1] for row in rows],
+        )
+        due_at = min(filter(None, map(itemgetter(-1), rows)), default=None)
+        yield person, experiment_id, _encode(document).decode(), due_at

@@ -1,0 +1,78 @@
+"""A counter's turn at the tables that are derived from the log."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+from sqlalchemy import Connection, insert, select
+
+from likelier import cores
+from likelier.counting.tally import Entry
+from likelier.store import Database
+from likelier.store.leases import Lease
+from likelier.store.tables.counts import round_notes
+
+T = TypeVar("T")
+
+_THREADS = 2
+_PAUSE = 0.002  # seconds
+_LONG = 0.01  # seconds
+
+
+class LeaseLostError(Exception):
+    """Another counter has taken over, and goes on from the notes."""
+
+
+class Note(msgspec.Struct, omit_defaults=True):
+    """What a transaction leaves to be done, kept with it so that a crash loses nothing."""
+
+    people: set[str] = set()  # to count again,
+    experiments: set[int] = set()  # in these
+    sums: list[Entry] = []  # to publish
+
+
+@dataclass(frozen=True)
+class Turn:
+    database: Database
+    lease: Lease
+
+    @contextmanager
+    def write(self, note: Note | None = None) -> Iterator[Connection]:
+        """Commits only while the lease is held, so a counter that stalled can do no harm."""
+        with self.database.write_shared() as connection:
+            started = time.monotonic()
+            yield connection
+            if note:
+                leave(connection, note)
+            if not self.lease.renew(connection):
+                raise LeaseLostError
+        if time.monotonic() - started > _LONG:
+            time.sleep(_PAUSE)  # in which a writer that has been waiting gets its turn
+
+
+def side_by_side(work: Callable[[T], object], parts: Sequence[T]) -> None:
+    """Does each part. The database can run one part's queries while Python works on another."""
+    if len(parts) < 2:
+        for part in parts:
+            work(part)
+        return
+    with ThreadPoolExecutor(_THREADS, "counter", cores.use_all) as pool:
+        list(pool.map(work, parts))
+
+
+def in_parts(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def leave(connection: Connection, note: Note) -> None:
+    if note.people or note.sums:
+        connection.execute(insert(round_notes), {"document": msgspec.json.encode(note).decode()})
+
+
+def notes(connection: Connection) -> list[Note]:
+    documents = connection.scalars(select(round_notes.c.document)).all()
+    return [msgspec.json.decode(document, type=Note) for document in documents]

@@ -1,0 +1,85 @@
+"""The part of a definition that says what is counted, and its copy in SQL for the counter."""
+
+from collections.abc import Mapping
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection, delete, exists, select, update
+
+from likelier import clock
+from likelier.experiments.model import Experiment
+from likelier.store.bulk import among, insert_rows, merge_rows
+from likelier.store.tables.counts import beta_states, counter_state, experiment_counters
+from likelier.store.tables.experiments import counted_metrics, counted_periods, counted_variants
+from likelier.store.tables.log import events
+
+NEVER = 2**63 - 1
+
+
+class CountingRules(msgspec.Struct, frozen=True):
+    start: int
+    end: int
+    variants: frozenset[str]
+    windows: Mapping[str, int | None]  # by metric
+    isolated: bool
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> "CountingRules":
+        start = clock.to_micros(experiment.starts_at) if experiment.starts_at else 0
+        return cls(
+            start=NEVER if experiment.status == "draft" else start,
+            end=clock.to_micros(experiment.ends_at) if experiment.ends_at else NEVER,
+            variants=frozenset(experiment.variant_keys),
+            windows={
+                metric.key: round(hours * clock.HOUR) if (hours := metric.window_hours) else None
+                for metric in experiment.metrics
+            },
+            isolated=experiment.imported,
+        )
+
+
+def save(connection: Connection, experiment: Experiment) -> None:
+    rules, this = CountingRules.of(experiment), experiment.id
+    for table, rows in (
+        (counted_periods, [(this, rules.start, rules.end, rules.isolated)]),
+        (counted_variants, [(this, variant) for variant in rules.variants]),
+        (counted_metrics, [(this, *metric) for metric in rules.windows.items()]),
+    ):
+        connection.execute(delete(table).where(table.c.experiment_id == this))
+        insert_rows(connection, table, rows)
+    merge_rows(connection, experiment_counters, [(this,)], {})
+    _lay_out_beta_states(connection, experiment)
+
+
+def note_edit(connection: Connection, old: Experiment, new: Experiment) -> None:
+    """Makes the latest look stale and, if need be, asks for everyone to be counted again."""
+    counters = experiment_counters.c
+    change = update(experiment_counters).where(counters.experiment_id == new.id)
+    if _changes_counts(connection, old, new):
+        change = change.values(recount_asked_at=clock.now_micros(), recounted_through="")
+    connection.execute(change.values(version=counters.version + 1))
+
+
+def _changes_counts(connection: Connection, old: Experiment, new: Experiment) -> bool:
+    before, after = CountingRules.of(old), CountingRules.of(new)
+    has_events = select(exists().where(events.c.experiment_id == old.id))
+    if before == after or not connection.scalar(has_events):
+        return False
+    # An ordinary stop cuts off nothing that was counted.
+    latest: int = connection.execute(select(counter_state.c.latest_time)).scalar_one()
+    return not (latest <= after.end < before.end and replace(before, end=after.end) == after)
+
+
+def _lay_out_beta_states(connection: Connection, experiment: Experiment) -> None:
+    """One row for each metric and variant, holding its prior."""
+    kept = among(beta_states.c.metric, [metric.key for metric in experiment.metrics])
+    kept &= among(beta_states.c.variant, experiment.variant_keys)
+    connection.execute(
+        delete(beta_states).where(beta_states.c.experiment_id == experiment.id, ~kept)
+    )
+    priors = [
+        (experiment.id, metric.key, variant.key, metric.prior.alpha, metric.prior.beta)
+        for metric in experiment.metrics
+        for variant in experiment.variants
+    ]
+    merge_rows(connection, beta_states, priors, {"prior_alpha": "replace", "prior_beta": "replace"})
