@@ -23,7 +23,7 @@ from likelier.store.tables.filed import person_exposures
 from likelier.store.tables.log import backlog, events
 
 # In a round, roughly. A larger one costs less for each event, and takes longer to show.
-MOST_EVENTS = 300_000
+MOST_EVENTS = 1_000_000
 _FILED_AT_ONCE = 100_000  # events, which are held in memory meanwhile
 MOST_PEOPLE = 10_000  # whose windows have closed, and again in a recount
 
