@@ -1,10 +1,13 @@
-"""What the decision rule is given: the counts, and the settings that it judges them by."""
+"""What the decision rule is given: counts and sums, and the settings that it judges them by."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 Goal = Literal["increase", "decrease"]
+AmountKind = Literal["sum", "count", "average"]
+Kind = Literal["rate", AmountKind]
+Family = Literal["rate", "amount"]
 
 MIN_HISTORY = 10  # finished experiments that it takes to learn a LiftPrior
 
@@ -16,6 +19,7 @@ class LiftPrior:
     scales: tuple[float, ...]
     weights: tuple[float, ...]
     experiments: int
+    family: Family = "rate"  # it bears on no metric of the other family
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +31,44 @@ class Rule:
     weights: Sequence[float] | None = None  # None: no split was declared, so an uneven one warns
     lift_prior: LiftPrior | None = None
 
+    def prior_for(self, family: Family) -> LiftPrior | None:
+        return self.lift_prior if self.lift_prior and self.lift_prior.family == family else None
+
 
 class Counts(NamedTuple):
+    """One variant on a rate."""
+
     successes: int
     failures: int
     pending: int = 0  # units whose conversion window is still open
     junk: int = 0
+
+    @property
+    def units(self) -> int:
+        return self.successes + self.failures
+
+
+class Sums(NamedTuple):
+    """One variant on an amount, summed over its units. `yyn` is Σy²n, and so on.
+
+    y is a unit's amount, after any cap. n is its number of valued events, which only an average
+    needs. Pending units are in none of the sums.
+    """
+
+    units: int = 0
+    nonzero: int = 0  # units whose y is not 0
+    y: float = 0
+    yy: float = 0
+    yyy: float = 0
+    n: float = 0
+    nn: float = 0
+    nnn: float = 0
+    yn: float = 0
+    yyn: float = 0
+    ynn: float = 0
+    pending: int = 0
+    junk: int = 0
+    valueless: int = 0  # events that lacked a value
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +78,46 @@ class MetricCounts:
     prior: tuple[float, float] = (1, 1)
     goal: Goal = "increase"
     guardrail: bool = False
+    has_events: bool = True  # False if it has never had one
+    stopped: bool = False  # its events have stopped arriving, while exposures go on
+
+    kind: ClassVar[Kind] = "rate"
+    family: ClassVar[Family] = "rate"
+    automatic: ClassVar[bool] = False
+
+    @property
+    def variants(self) -> Sequence[Counts]:
+        return self.counts
+
+
+@dataclass(frozen=True, slots=True)
+class MetricSums:
+    key: str
+    sums: Sequence[Sums]  # one for each variant, control first
+    kind: AmountKind = "sum"
+    goal: Goal = "increase"
+    guardrail: bool = False
+    has_events: bool = True
+    stopped: bool = False
+    automatic: bool = False  # revenue added beside a deciding rate; left out while it has no values
+
+    family: ClassVar[Family] = "amount"
+
+    @property
+    def variants(self) -> Sequence[Sums]:
+        return self.sums
+
+
+ObservedMetric = MetricCounts | MetricSums
 
 
 @dataclass(frozen=True, slots=True)
 class Observed:
     variants: Sequence[str]  # control first
-    metrics: Sequence[MetricCounts]  # the first one decides
+    metrics: Sequence[ObservedMetric]  # the first one decides
     conflicted: int | None = None  # None for bare counts, which name no units
     reassigned: int = 0  # people whose several ids saw different variants
-    # The deciding metric as (successes, failures), by day and then by variant.
-    days: Sequence[Sequence[tuple[int, int]]] = ()
+    # The deciding metric by day and then by variant: (successes, failures), or an amount's Sums.
+    days: Sequence[Sequence[tuple[float, ...]]] = ()
     span_days: float | None = None  # from the launch to the last counted trial; None if untimed
     arriving: bool | None = None  # None where no more events are expected
