@@ -80,7 +80,7 @@ def false_flag_chance(weights, units, threshold=0.95):
     peeks, rule = Peeks(), Rule(threshold=threshold)
     for total in units:
         counts = [Counts(round(100 * total * w), round(1900 * total * w)) for w in weights]
-        peeks = after_look(peeks, counts, rule, blocked=False)
+        peeks = after_look(peeks, MetricCounts("m", counts), rule, blocked=False)
     return describe(peeks, weights, threshold).false_flag_chance
 
 
@@ -94,8 +94,8 @@ def _proven(paths, mixture, needed):
     control, challenger = np.broadcast_arrays(paths[:, :, :1], paths[:, :, 1:])
     # No mixture explains the counts better than their own rates do, which rules most looks out.
     own = special.xlogy(paths, paths / np.maximum(paths.sum(axis=-1, keepdims=True), 1)).sum(-1)
-    columns = [side[..., cell] + 1e-9 for side in (control, challenger) for cell in (0, 1)]
-    ceiling = own[..., :1] + own[..., 1:] - mixture.profile(*columns, mixture.effects[0])
+    null = mixture.profile(control, challenger, mixture.effects[:1])[..., 0]
+    ceiling = own[..., :1] + own[..., 1:] - null
     proven = (ceiling >= np.log(needed)) & _enough_trials(paths)
     parts = np.array_split(np.stack([control[proven], challenger[proven]]), 100, axis=1)
     proven[proven] = np.concatenate([mixture.log_evidence(*p) for p in parts]) >= np.log(needed)

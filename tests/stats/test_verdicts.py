@@ -176,4 +176,4 @@ def test_a_confirmation_says_what_it_does_not_prove():
     assert "best of all is only 54.0%" in judge(*CLEAR_WIN, (1305, 20_000)).reason
     small_gain = judge((50_000, 10**6), (52_000, 10**6), min_lift=0.1)
     assert small_gain.verdict == "confirmed"
-    assert "below the 10% worth having" in small_gain.reason
+    assert "below the 10% worth having" in small_gain.concerns[0].message

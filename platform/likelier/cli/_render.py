@@ -7,7 +7,6 @@ from likelier.stats import wording
 from likelier.stats.results import MetricResult, Plan, Result, VariantResult, Wait, Worth
 
 _COLOURS = {"confirmed": "green", "flagged": "yellow", "blocked": "red"}
-_HARMS = {"harmed": "harmed", "in_doubt": "in doubt"}
 
 
 def show_result(result: Result, days_left: float | None = None) -> None:
@@ -31,7 +30,7 @@ def show_result(result: Result, days_left: float | None = None) -> None:
 
 def show_plan(plan: Plan) -> None:
     click.echo(
-        f"If a challenger truly improves a rate of {wording.setting(plan.rate)} by "
+        f"If a challenger truly improves a rate of {wording.setting(plan.rate or 0)} by "
         f"{wording.setting(plan.min_lift)}, in units over all variants:"
     )
     show_table(
@@ -60,28 +59,23 @@ def _show_metric(metric: MetricResult, threshold: float) -> None:
     click.secho(f"{metric.key} ({', '.join(notes)})" if notes else metric.key, bold=True)
     show_table(
         ["variant", "counts", "mean", "P(beats control)", "P(best)", "lift (95% interval)", ""],
-        (_row(variant, threshold) for variant in metric.variants),
+        (_row(metric, variant, threshold) for variant in metric.variants),
     )
 
 
-def _row(variant: VariantResult, threshold: float) -> list[str]:
-    chance, lift = variant.p_beats_control, ""
-    if variant.lift is not None and variant.lift_interval:
-        low, high = map(wording.change, variant.lift_interval)
-        lift = f"{wording.change(variant.lift)} ({low} to {high})"
-    notes = [
-        "confirmed" if variant.confirmed else "flagged" if variant.flagged else "",
-        _HARMS.get(variant.harm or "", ""),
-        f"{variant.pending:,} pending" if variant.pending else "",
-    ]
+def _row(metric: MetricResult, variant: VariantResult, threshold: float) -> list[str]:
+    chance = variant.p_beats_control
+    total = (
+        variant.successes if metric.kind == "rate" else wording.total(variant.total, metric.kind)
+    )
     return [
         variant.key,
-        f"{variant.successes}/{variant.trials}",
-        wording.rate(variant.mean),
+        f"{total}/{variant.trials}",
+        wording.mean(variant.mean, metric.kind),
         "control" if chance is None else wording.probability(chance, threshold),
         wording.probability(variant.p_best, threshold),
-        lift,
-        ", ".join(filter(None, notes)),
+        wording.effect(variant),
+        wording.standing(variant),
     ]
 
 

@@ -38,8 +38,8 @@ class Results(Result, _Heading):
 
 class VariantPoint(msgspec.Struct, frozen=True):
     key: str
-    successes: int
-    failures: int
+    successes: int | None  # None for an amount
+    failures: int | None
     p_beats_control: float | None
     lift: float | None
     lift_interval: Interval | None

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
-from likelier.stats.inputs import Counts, Goal, LiftPrior, Rule
+from likelier.stats.inputs import Counts, Family, Goal, LiftPrior, Rule
 
 # Each variant's (successes, trials), control first.
 VariantCounts = Mapping[Any, tuple[int, int]]
+# For an amount, each variant's (mean, standard error).
+VariantMeans = Mapping[Any, tuple[float, float]]
+_Choice = TypeVar("_Choice")
 
 MOST_VARIANTS = 100
 MOST_TRIALS = 10**15
@@ -47,16 +50,34 @@ def variant_counts(counts: VariantCounts) -> dict[str, Counts]:
     return checked
 
 
+def variant_means(means: VariantMeans) -> list[tuple[float, float]]:
+    if not isinstance(means, Mapping):
+        raise ValueError("an experiment must map each variant to its (mean, standard error)")
+    whole("the number of variants", len(means), 2, MOST_VARIANTS)
+    pairs = {key: _pair(str(key), entry, "(mean, standard error)") for key, entry in means.items()}
+    return [
+        (number(f"the mean of {key}", mean, -math.inf), number(f"the error of {key}", error, 0))
+        for key, (mean, error) in pairs.items()
+    ]
+
+
 def beta_prior(prior: object) -> tuple[float, float]:
     alpha, beta = _pair("prior", prior, "(alpha, beta)")
     alpha = number("the prior's alpha", alpha, *PRIOR_RANGE)
     return alpha, number("the prior's beta", beta, *PRIOR_RANGE)
 
 
-def goal(value: Goal) -> Goal:
-    if value not in get_args(Goal):
-        raise ValueError(f"goal must be 'increase' or 'decrease', not {value!r}")
+def choice(name: str, value: _Choice, literal: object) -> _Choice:
+    *others, last = allowed = get_args(literal)
+    if value not in allowed:
+        raise ValueError(
+            f"{name} must be {', '.join(map(repr, others))} or {last!r}, not {value!r}"
+        )
     return value
+
+
+def goal(value: Goal) -> Goal:
+    return choice("goal", value, Goal)
 
 
 def lift(value: object, towards: Goal) -> float:
@@ -77,9 +98,12 @@ def rule(
     min_lift: float | None,
     split: tuple[float, ...] | None,
     lift_prior: LiftPrior | None,
+    family: Family = "rate",
 ) -> Rule:
     if lift_prior is not None and not isinstance(lift_prior, LiftPrior):
         raise ValueError("lift_prior must be what learn_prior returns")
+    if lift_prior and lift_prior.family != family:
+        raise ValueError(f"lift_prior was learnt from {lift_prior.family}s, not from {family}s")
     return Rule(
         threshold=number("threshold", threshold, 0.5, 1),
         min_trials=whole("min_trials", min_trials),

@@ -3,11 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from scipy import special
 
 from likelier.stats import wording
-from likelier.stats.inputs import Observed, Rule
+from likelier.stats.amount_checks import outliers_check, values_check
+from likelier.stats.inputs import MetricCounts, MetricSums, Observed, Rule
+from likelier.stats.moments import FEWEST_NONZERO, Moments, cells_of
+from likelier.stats.posterior import Floats
 from likelier.stats.results import Check
+from likelier.stats.score import score
 
 _CONCENTRATIONS = (10, 100, 1_000, 10_000, 100_000)  # from gross skews down to slight ones
 _SPLIT_ALARM = 1_000  # so a sound split is ever blocked in at most one experiment of 1,000
@@ -18,14 +23,17 @@ _PRIOR_ALARM = 100
 
 
 def run_checks(observed: Observed, rule: Rule) -> tuple[Check, ...]:
-    units = [c.successes + c.failures + c.pending for c in observed.metrics[0].counts]
+    units = [variant.units + variant.pending for variant in observed.metrics[0].variants]
+    rates = [metric for metric in observed.metrics if isinstance(metric, MetricCounts)]
+    amounts = [metric for metric in observed.metrics if isinstance(metric, MetricSums)]
     return (
         split_check(units, rule.weights),
         _units_check(sum(units), observed.conflicted, observed.reassigned),
         _steady_check(observed),
         _week_check(observed.span_days),
-        _prior_check(observed),
-        _arrival_check(observed.arriving),
+        *([_prior_check(observed.variants, rates)] if rates else []),
+        _arrival_check(observed),
+        *([values_check(amounts), outliers_check(observed.variants, amounts)] if amounts else []),
     )
 
 
@@ -98,7 +106,7 @@ def _steady_check(observed: Observed) -> Check:
     p_values = {
         key: p_value
         for index, key in enumerate(observed.variants[1:], 1)
-        if (p_value := _steadiness(observed.days, index)) is not None
+        if (p_value := _steadiness(observed, index)) is not None
     }
     if not p_values:
         return Check("steady", "unknown", "There are too few days of data to compare them.")
@@ -114,9 +122,13 @@ def _steady_check(observed: Observed) -> Check:
     )
 
 
-def _steadiness(days: Sequence[Sequence[tuple[int, int]]], challenger: int) -> float | None:
-    """Woolf's test that all periods share one odds ratio, as a p-value."""
-    periods = list(_log_odds_ratios(days, challenger))
+def _steadiness(observed: Observed, challenger: int) -> float | None:
+    """Cochran's test that all periods share one effect, as a p-value. For a rate it is Woolf's."""
+    days, kind = observed.days, observed.metrics[0].kind
+    if kind == "rate" or not days:
+        periods = list(_log_odds_ratios(days, challenger))
+    else:
+        periods = _lifts(cells_of([(day[0], day[challenger]) for day in days], kind))
     if len(periods) < 2:
         return None
     common = sum(effect * weight for effect, weight in periods) / sum(w for _, w in periods)
@@ -125,7 +137,7 @@ def _steadiness(days: Sequence[Sequence[tuple[int, int]]], challenger: int) -> f
 
 
 def _log_odds_ratios(
-    days: Sequence[Sequence[tuple[int, int]]], challenger: int
+    days: Sequence[Sequence[tuple[float, ...]]], challenger: int
 ) -> Iterator[tuple[float, float]]:
     """Each period's, with its precision. Thin days and corrections join the days that follow."""
     sa = fa = sb = fb = 0.5
@@ -136,6 +148,22 @@ def _log_odds_ratios(
         if min(sa, fa, sb, fb) > 0 and rarest >= _FEWEST_EXPECTED * (sa + fa + sb + fb):
             yield math.log(sb * fa / (sa * fb)), 1 / (1 / sa + 1 / fa + 1 / sb + 1 / fb)
             sa = fa = sb = fb = 0.5
+
+
+def _lifts(days: Floats) -> list[tuple[float, float]]:
+    """The same for an amount, from the control's and one challenger's cells by day."""
+    so_far, ends, (first, second) = days.cumsum(axis=0), [], (0, 0)
+    for day, (control, other) in enumerate(Moments.of(so_far).nonzero.tolist(), 1):
+        if min(control - first, other - second) >= FEWEST_NONZERO:
+            ends.append(day)
+            first, second = control, other
+    if not ends:
+        return []
+    periods = np.add.reduceat(days[: ends[-1]], [0, *ends[:-1]])
+    found = score(periods[:, 0], periods[:, 1])
+    lifts = found.surplus / found.surplus_per_lift
+    precisions = found.surplus_per_lift**2 / found.variance
+    return list(zip(lifts.tolist(), precisions.tolist(), strict=True))
 
 
 def _week_check(span_days: float | None) -> Check:
@@ -152,15 +180,15 @@ def _week_check(span_days: float | None) -> Check:
     )
 
 
-def _prior_check(observed: Observed) -> Check:
+def _prior_check(variants: Sequence[str], rates: Sequence[MetricCounts]) -> Check:
     """Warns where a flat prior would have predicted a variant's counts far better."""
-    if not any(c.successes + c.failures for metric in observed.metrics for c in metric.counts):
+    if not any(counts.units for metric in rates for counts in metric.counts):
         return Check("prior", "unknown", "There is no data yet to hold the prior against.")
-    for metric in observed.metrics:
+    for metric in rates:
         alpha, beta = metric.prior
         if alpha + beta <= 2:  # worth no more than the flat one
             continue
-        for key, (successes, failures, *_) in zip(observed.variants, metric.counts, strict=True):
+        for key, (successes, failures, *_) in zip(variants, metric.counts, strict=True):
             fit = special.betaln(alpha + successes, beta + failures) - special.betaln(alpha, beta)
             if special.betaln(1 + successes, 1 + failures) - fit > math.log(_PRIOR_ALARM):
                 return Check(
@@ -174,10 +202,13 @@ def _prior_check(observed: Observed) -> Check:
     return Check("prior", "ok", "The prior does not contradict the data.")
 
 
-def _arrival_check(arriving: bool | None) -> Check:
-    if arriving is None:
-        return Check("arrival", "unknown", "No stream of events is expected.")
-    if arriving:
-        return Check("arrival", "ok", "Events are still arriving.")
+def _arrival_check(observed: Observed) -> Check:
     next_step = "Check the code that sends them, or stop the experiment if it is over."
-    return Check("arrival", "warning", "Events have stopped arriving.", next_step)
+    if observed.arriving is False:
+        return Check("arrival", "warning", "Events have stopped arriving.", next_step)
+    if stopped := [m.key for m in observed.metrics if m.stopped and not m.automatic]:
+        message = f"Events of {wording.listed(stopped)} have stopped arriving, but exposures go on."
+        return Check("arrival", "warning", message, "Check the code that sends them.")
+    if observed.arriving:
+        return Check("arrival", "ok", "Events are still arriving.")
+    return Check("arrival", "unknown", "No stream of events is expected.")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from likelier.stats import wording
-from likelier.stats.inputs import Rule
-from likelier.stats.results import Check, MetricResult, VariantResult
+from likelier.stats.inputs import Family, Rule
+from likelier.stats.moments import FEWEST_NONZERO
+from likelier.stats.results import Check, Concern, MetricResult, VariantResult
 
 
 class Explanation(NamedTuple):
@@ -27,27 +28,31 @@ def all_harmful(metrics: Sequence[MetricResult]) -> Explanation:
 
 
 def confirmed(
-    metrics: Sequence[MetricResult], leader: int, rule: Rule, *, futile: bool
+    metrics: Sequence[MetricResult], leader: int, rule: Rule, concerns: Sequence[Concern]
 ) -> Explanation:
     """Beating the control is all that was proven, so say what else a reader would assume."""
     variant, limit = metrics[0].variants[leader], ""
-    if leader and futile:
-        limit = f"; but its gain is below the {wording.setting(rule.min_lift or 0)} worth having"
-    elif variant.p_best <= rule.threshold and not _harms(metrics):
+    if variant.p_best <= rule.threshold and not _harms(metrics):
         chance = wording.percent(variant.p_best, rule.threshold)
         limit = f"; but its chance to be the best of all is only {chance}"
+    next_step = f"Ship {variant.key}." if leader else f"Keep {variant.key}, the control."
+    if concerns:
+        next_step = _weigh(concerns, f"{'shipping' if leader else 'keeping'} {variant.key}")
     return Explanation(
         f"{_lead(metrics[0], leader, rule)}, and the evidence holds however often anyone looked"
         f"{limit}{_aside(metrics)}.",
-        f"Ship {variant.key}." if leader else f"Keep {variant.key}, the control.",
+        next_step,
     )
 
 
-def futile(metrics: Sequence[MetricResult], rule: Rule) -> Explanation:
+def futile(metrics: Sequence[MetricResult], rule: Rule, concerns: Sequence[Concern]) -> Explanation:
+    next_step = "Stop the experiment: there is nothing worth having to gain."
+    if concerns:
+        next_step = _weigh(concerns, f"keeping {metrics[0].variants[0].key}")
     return Explanation(
         f"{_no_gain(metrics, rule)}, by evidence that holds however often anyone looked"
         f"{_aside(metrics)}.",
-        "Stop the experiment: there is nothing worth having to gain.",
+        next_step,
     )
 
 
@@ -90,16 +95,24 @@ def collecting(metrics: Sequence[MetricResult], running: Sequence[int], rule: Ru
     )
 
 
-def lift_note(rule: Rule, *, any_flagged: bool) -> str | None:
-    if rule.lift_prior:
-        history = wording.count(rule.lift_prior.experiments, "past experiment")
-        return f"Lifts are corrected for luck by a prior learnt from {history}."
+def lift_note(rule: Rule, families: Sequence[Family], *, any_flagged: bool) -> str | None:
+    """`families` are those of the metrics, the deciding one first."""
+    if prior := rule.prior_for(families[0]):
+        history = wording.count(prior.experiments, "past experiment")
+        lifts = "Lifts" if len(set(families)) == 1 else f"Lifts of {prior.family}s"
+        return f"{lifts} are corrected for luck by a prior learnt from {history}."
     if any_flagged:
         return (
             "A flagged lift is probably overstated, since lucky variants are the ones that get "
             "flagged, and there is no prior learnt from past experiments to correct it."
         )
     return None
+
+
+def _weigh(concerns: Sequence[Concern], choice: str) -> str:
+    metrics = list(dict.fromkeys(concern.metric for concern in concerns))
+    those = "concern" if len(concerns) == 1 else "concerns"
+    return f"Weigh the {those} about {wording.listed(metrics)} before {choice}."
 
 
 def _no_gain(metrics: Sequence[MetricResult], rule: Rule) -> str:
@@ -122,8 +135,14 @@ def _why_no_flag(metric: MetricResult, running: Sequence[int], rule: Rule) -> st
             f"It is too early to say: {thinnest.key} has {thinnest.trials:,} of the "
             f"{wording.count(rule.min_trials, 'trial')} that a flag needs"
         )
+    sparsest = min(compared, key=lambda variant: variant.nonzero or 0)
+    if sparsest.nonzero is not None and sparsest.nonzero < FEWEST_NONZERO:
+        return (
+            f"It is too early to say: {sparsest.key} has {sparsest.nonzero} of the "
+            f"{FEWEST_NONZERO} units with an amount that a flag needs"
+        )
     lead = _lead(metric, best, rule)
-    if _chance(variants[best]) > rule.threshold + 1e-6:
+    if metric.kind == "rate" and _chance(variants[best]) > rule.threshold + 1e-6:
         return f"{lead}, but only by the prior: its observed rate is no better"
     return f"{lead}, and a flag needs it clearly above {wording.setting(rule.threshold)}"
 

@@ -1,4 +1,4 @@
-"""The relative change of a challenger's rate against the control's."""
+"""The relative change of a challenger's mean against the control's."""
 
 import math
 from bisect import bisect
@@ -15,6 +15,7 @@ from likelier.stats.posterior import (
     Z_TAIL,
     Beta,
     Floats,
+    Normal,
     cornish_fisher,
 )
 from likelier.stats.results import Interval
@@ -45,20 +46,30 @@ def raw_lift(control: Beta, challenger: Beta) -> Lift | None:
 
 
 def learnt_lift(control: Beta, challenger: Beta, prior: LiftPrior) -> Lift:
-    """The measured log lift, drawn towards zero as far as past experiments say it should be."""
     measured, noise = measured_log_lift(control, challenger)
-    spreads = np.square(prior.scales)
-    fit = -(np.log(spreads + noise) + measured**2 / (spreads + noise)) / 2
-    weights = np.array(prior.weights) * np.exp(fit - fit.max()) + 1e-300
-    weights /= weights.sum()
-    kept = spreads / (spreads + noise)
     # Far from equal rates the pooled noise is too small, so the width goes by each rate's own.
     own_noise = _log_cumulants(control)[1] + _log_cumulants(challenger)[1]
-    means, deviations = kept * measured, np.sqrt(kept * max(noise, own_noise))
-    # The posterior is a mixture of normals: tabulate it wherever one of them has mass.
-    grid = np.sort(means + deviations * np.linspace(-3, 3, 19)[:, None], axis=None)
-    below = special.ndtr((grid[:, None] - means) / deviations) @ weights
-    return _from_logs(*np.interp(_BOUNDS_AND_MEDIAN, _probit(below), grid))
+    return _shrunk(measured, noise, max(noise, own_noise), prior)
+
+
+def lift_of_means(control: Normal, challenger: Normal, prior: LiftPrior | None) -> Lift | None:
+    """Of an amount, by the delta method; None unless the control's mean is positive."""
+    if control.mean <= 0 or control.width**2 > _MEANINGLESS_VARIANCE * control.mean**2:
+        return None
+    if challenger.mean < challenger.width / 2:  # it may well be zero or less, which has no log
+        ratio = challenger.mean / control.mean
+        lift = Normal(ratio - 1, math.hypot(challenger.width, ratio * control.width) / control.mean)
+        return Lift(lift.mean, lift.interval())
+    measured, noise = log_lift_of_means(control, challenger)
+    if prior:
+        return _shrunk(measured, noise, noise, prior)
+    return _from_logs(*(measured + score * math.sqrt(noise) for score in _BOUNDS_AND_MEDIAN))
+
+
+def log_lift_of_means(control: Normal, challenger: Normal) -> tuple[float, float]:
+    """The log ratio of two positive means, and its variance."""
+    noise = sum((side.width / side.mean) ** 2 for side in (control, challenger))
+    return math.log(challenger.mean / control.mean), noise
 
 
 def measured_log_lift(control: Beta, challenger: Beta) -> tuple[float, float]:
@@ -83,6 +94,20 @@ def middle(prior: LiftPrior, share: float) -> Interval:
 
 def share_below(prior: LiftPrior, log_lift: float) -> float:
     return float(special.ndtr(log_lift / np.array(prior.scales)) @ prior.weights)
+
+
+def _shrunk(measured: float, noise: float, widest_noise: float, prior: LiftPrior) -> Lift:
+    """A measured log lift, drawn towards zero as far as past experiments say it should be."""
+    spreads = np.square(prior.scales)
+    fit = -(np.log(spreads + noise) + measured**2 / (spreads + noise)) / 2
+    weights = np.array(prior.weights) * np.exp(fit - fit.max()) + 1e-300
+    weights /= weights.sum()
+    kept = spreads / (spreads + noise)
+    means, deviations = kept * measured, np.sqrt(kept * widest_noise)
+    # The posterior is a mixture of normals: tabulate it wherever one of them has mass.
+    grid = np.sort(means + deviations * np.linspace(-3, 3, 19)[:, None], axis=None)
+    below = special.ndtr((grid[:, None] - means) / deviations) @ weights
+    return _from_logs(*np.interp(_BOUNDS_AND_MEDIAN, _probit(below), grid))
 
 
 def _log_cumulants(posterior: Beta) -> tuple[float, float, float, float]:

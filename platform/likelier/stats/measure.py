@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likelier.stats.amounts import Amounts
 from likelier.stats.contest import Contest, contest
 from likelier.stats.evidence import Mixture
-from likelier.stats.inputs import LiftPrior, MetricCounts, Rule
-from likelier.stats.lift import learnt_lift, raw_lift
-from likelier.stats.posterior import Beta, Floats
+from likelier.stats.inputs import MetricCounts, ObservedMetric, Rule
+from likelier.stats.rates import Rates
 from likelier.stats.results import Harm, VariantResult
 
 _LOG_MOST_EVIDENCE = math.log(1e15)  # more would say nothing more, and soon overflow
@@ -19,14 +19,17 @@ _LOG_MOST_EVIDENCE = math.log(1e15)  # more would say nothing more, and soon ove
 class Measured:
     """Variants go by their index; the control is 0."""
 
-    metric: MetricCounts
-    cells: Floats  # (successes, failures) of each variant
+    metric: ObservedMetric
+    model: Rates | Amounts
     trials: list[int]
-    posteriors: list[Beta]
     overall: Contest
     duels: dict[int, Contest]  # the control and each challenger alone
     evidence_better: dict[int, float]  # for the control: that it beats every challenger
     evidence_worse: dict[int, float]
+
+    def has_enough(self, index: int, rival: int, rule: Rule) -> bool:
+        fewest = min(self.trials[index], self.trials[rival])
+        return fewest >= rule.min_trials and self.model.comparable(index, rival)
 
     def leads(self, index: int, rule: Rule) -> bool:
         """Whether the variant is above the threshold, on enough data that itself agrees."""
@@ -37,48 +40,41 @@ class Measured:
             self._seen_better(0, challenger, rule) for challenger in self.duels
         )
 
+    def proven_better(self, index: int, rule: Rule, needed: float) -> bool:
+        return self.evidence_better[index] >= needed and self._seen_better(index, 0, rule)
+
+    def proven_worse(self, index: int, rule: Rule, needed: float) -> bool:
+        return self.evidence_worse[index] >= needed and self._seen_better(0, index, rule)
+
     def harm(self, index: int, rule: Rule, needed: float) -> Harm | None:
         if not (index and self.metric.guardrail):
             return None
         if min(self.trials[0], self.trials[index]) < max(rule.min_trials, 1):
             return "in_doubt"
-        if not self._seen_better(0, index, rule):
-            return "clear"
-        if self.evidence_worse[index] >= needed:
+        if not self.metric.has_events:
+            return None  # a concern says so, which unlike a doubt does not hold a winner for good
+        if self.proven_worse(index, rule, needed):
             return "harmed"
         duel = self.duels[index]
-        return "in_doubt" if _above(duel.p_best[0], duel.error, rule) else "clear"
+        likely = self._ahead(0, index) and _above(duel.p_best[0], duel.error, rule)
+        return "in_doubt" if likely else "clear"
 
     def variant(
-        self,
-        index: int,
-        key: str,
-        lift_prior: LiftPrior | None,
-        *,
-        flagged: bool,
-        confirmed: bool,
-        harm: Harm | None,
+        self, index: int, key: str, rule: Rule, *, flagged: bool, confirmed: bool, harm: Harm | None
     ) -> VariantResult:
-        counts, trials = self.metric.counts[index], self.trials[index]
-        control, posterior = self.posteriors[0], self.posteriors[index]
-        duel = self.duels.get(index)
-        lift = raw = None
-        if duel and trials and self.trials[0]:
-            lift = raw = raw_lift(control, posterior)
-            if raw and lift_prior:
-                lift = learnt_lift(control, posterior, lift_prior)
+        model, given, duel = self.model, self.metric.variants[index], self.duels.get(index)
+        compared = model.has_data(0) and model.has_data(index)
+        lift = raw = difference = None
+        if duel and compared and (self.metric.has_events or not self.metric.guardrail):
+            lift = raw = model.lift(index, None)
+            if raw and (prior := rule.prior_for(self.metric.family)):
+                lift = model.lift(index, prior)
+            difference = model.difference(index)
         return VariantResult(
             key=key,
-            successes=counts.successes,
-            failures=counts.failures,
-            pending=counts.pending,
-            junk=counts.junk,
-            alpha=posterior.alpha,
-            beta=posterior.beta,
-            mean=posterior.mean,
-            map=posterior.mode,
-            mle=counts.successes / trials if trials else None,
-            interval=posterior.interval(),
+            pending=given.pending,
+            junk=given.junk,
+            **model.summary(index),
             p_beats_control=duel.p_best[1] if duel else None,
             mc_error=max(self.overall.error, duel.error if duel else 0),
             p_best=self.overall.p_best[index],
@@ -86,38 +82,35 @@ class Measured:
             lift=lift.median if lift else None,
             lift_interval=lift.interval if lift else None,
             raw_lift=raw.median if raw else None,
-            evidence=self.evidence_better[index] if trials and self.trials[0] else None,
+            difference=difference.mean if difference else None,
+            difference_interval=difference.interval() if difference else None,
+            evidence=self.evidence_better[index] if compared else None,
             flagged=flagged,
             confirmed=confirmed,
             harm=harm,
         )
 
     def _seen_better(self, index: int, rival: int, rule: Rule) -> bool:
-        if min(self.trials[index], self.trials[rival]) < rule.min_trials:
-            return False
-        counts = self.metric.counts
-        gap = counts[index].successes * self.trials[rival]
-        gap -= counts[rival].successes * self.trials[index]
-        return gap > 0 if self.metric.goal == "increase" else gap < 0
+        return self.has_enough(index, rival, rule) and self._ahead(index, rival)
+
+    def _ahead(self, index: int, rival: int) -> bool:
+        higher, lower = (index, rival) if self.metric.goal == "increase" else (rival, index)
+        return self.model.exceeds(higher, lower)
 
 
-def measure(metric: MetricCounts, gains: Mixture) -> Measured:
-    alpha, beta = metric.prior
-    posteriors = [Beta(alpha + c.successes, beta + c.failures) for c in metric.counts]
-    # Where less is better, the contest is over the rate of failure.
-    merits = posteriors if metric.goal == "increase" else [each.mirrored for each in posteriors]
-    challengers = range(1, len(posteriors))
+def measure(metric: ObservedMetric, gains: Mixture) -> Measured:
+    model = Rates(metric) if isinstance(metric, MetricCounts) else Amounts(metric)
+    merits = [each if metric.goal == "increase" else each.mirrored for each in model.posteriors]
+    challengers = range(1, len(merits))
     duels = {index: contest([merits[0], merits[index]]) for index in challengers}
 
-    cells = np.array([counts[:2] for counts in metric.counts], dtype=float)
-    pairs = cells[[[0] * len(challengers), list(challengers)]]
+    pairs = model.cells[[[0] * len(challengers), list(challengers)]]
     logs = np.minimum(gains.log_evidence(pairs, pairs[::-1]), _LOG_MOST_EVIDENCE)
     better, worse = np.exp(logs).tolist()
     return Measured(
         metric=metric,
-        cells=cells,
-        trials=[counts.successes + counts.failures for counts in metric.counts],
-        posteriors=posteriors,
+        model=model,
+        trials=[variant.units for variant in metric.variants],
         overall=duels[1] if len(duels) == 1 else contest(merits),
         duels=duels,
         evidence_better=dict(enumerate([min(worse), *better])),

@@ -6,42 +6,54 @@ from collections.abc import Sequence
 import numpy as np
 
 from likelier.stats.arguments import MOST_TRIALS
-from likelier.stats.evidence import evidence_needed, gain_mixture, shortfall_mixture
-from likelier.stats.inputs import Rule
+from likelier.stats.evidence import Mixture, evidence_needed, gain_mixture, shortfall_mixture
+from likelier.stats.inputs import ObservedMetric, Rule
 from likelier.stats.measure import Measured
 from likelier.stats.posterior import Floats
 
 _GROWTH = np.geomspace(1, 1024, 11)  # further ahead than this, an estimate says nothing
 
 
-def is_futile(deciding: Measured, running: Sequence[int], rule: Rule) -> bool:
-    """Whether every challenger still in the running is proven to fall short of `min_lift`."""
-    if rule.min_lift is None or min(deciding.trials[i] for i in (0, *running)) < rule.min_trials:
+def gains_sought(deciding: ObservedMetric, rule: Rule) -> Mixture:
+    prior = rule.prior_for(deciding.family)
+    return gain_mixture(deciding.goal, rule.min_lift, prior, deciding.family)
+
+
+def falls_short(deciding: Measured, challengers: Sequence[int], rule: Rule) -> bool:
+    """Whether each of these challengers is proven to fall short of `min_lift`."""
+    shortfalls = _shortfalls(deciding, rule)
+    if not shortfalls or not all(deciding.has_enough(index, 0, rule) for index in challengers):
         return False
-    shortfalls = shortfall_mixture(deciding.metric.goal, rule.min_lift)
-    evidence = shortfalls.log_evidence(deciding.cells[0], deciding.cells[list(running)])
+    cells = deciding.model.cells
+    evidence = shortfalls.log_evidence(cells[0], cells[list(challengers)])
     return bool(evidence.min() >= _log_futility_needed(rule))
 
 
 def units_left(deciding: Measured, running: Sequence[int], rule: Rule) -> int | None:
-    """Further units in all, if the observed rates hold; None if no end is in sight."""
+    """Further units in all, if the observed means hold; None if no end is in sight."""
     fewest = min(deciding.trials[index] for index in (0, *running))
     if not fewest:
         return None
-    goal = deciding.metric.goal
-    grown = _GROWTH[:, None, None] * deciding.cells
+    grown = _GROWTH[:, None, None] * deciding.model.cells
     control, challengers = grown[:, :1], grown[:, list(running)]
-    gains = gain_mixture(goal, rule.min_lift, rule.lift_prior)
+    gains = gains_sought(deciding.metric, rule)
     needed = math.log(evidence_needed(len(deciding.trials), rule.threshold))
     if any(deciding.duels[index].p_best[1] > 0.5 for index in running):
         growth = _growth_to(needed, gains.log_evidence(control, challengers).max(axis=1))
     else:
         growth = _growth_to(needed, gains.log_evidence(grown[:, 1:], control).min(axis=1))
-    if rule.min_lift is not None:
-        shortfall = shortfall_mixture(goal, rule.min_lift).log_evidence(control, challengers)
+    if shortfalls := _shortfalls(deciding, rule):
+        shortfall = shortfalls.log_evidence(control, challengers)
         growth = min(growth, _growth_to(_log_futility_needed(rule), shortfall.min(axis=1)))
     units = (max(growth, rule.min_trials / fewest) - 1) * sum(deciding.trials)
     return math.ceil(float(f"{units:.2g}")) if units < MOST_TRIALS else None
+
+
+def _shortfalls(deciding: Measured, rule: Rule) -> Mixture | None:
+    """None where no lift is asked for, or where the control's mean allows of none."""
+    if rule.min_lift is None or deciding.model.posteriors[0].mean <= 0:
+        return None
+    return shortfall_mixture(deciding.metric.goal, rule.min_lift, deciding.metric.family)
 
 
 def _log_futility_needed(rule: Rule) -> float:

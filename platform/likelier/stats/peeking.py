@@ -15,7 +15,8 @@ import numpy as np
 from scipy import special
 
 from likelier.stats import wording
-from likelier.stats.inputs import Counts, Rule
+from likelier.stats.inputs import MetricCounts, ObservedMetric, Rule
+from likelier.stats.moments import FEWEST_NONZERO
 from likelier.stats.posterior import NORMAL_NODES, NORMAL_WEIGHTS, Floats
 from likelier.stats.results import Peeking, Peeks
 
@@ -33,19 +34,25 @@ class _Wandering(NamedTuple):
     decays: Floats
 
 
-def after_look(earlier: Peeks, counts: Sequence[Counts], rule: Rule, *, blocked: bool) -> Peeks:
-    successes = sum(variant.successes for variant in counts)
-    failures = sum(variant.failures for variant in counts)
+def after_look(earlier: Peeks, deciding: ObservedMetric, rule: Rule, *, blocked: bool) -> Peeks:
+    trials = sum(variant.units for variant in deciding.variants)
+    # The information is not the trials alone: conversions that arrive late are news too.
+    if isinstance(deciding, MetricCounts):
+        successes, total = sum(counts.successes for counts in deciding.counts), 0.0
+        ready = [counts.units >= rule.min_trials for counts in deciding.counts]
+        outcomes = min(successes, trials - successes)
+        information = successes * (trials - successes) / max(trials, 1)
+    else:
+        successes, total = sum(s.nonzero for s in deciding.sums), sum(s.y for s in deciding.sums)
+        ready = [s.units >= rule.min_trials and s.nonzero >= FEWEST_NONZERO for s in deciding.sums]
+        information = outcomes = successes
     peeks = earlier
-    if (successes + failures, successes) != (earlier.trials, earlier.successes):
+    if (trials, successes, total) != (earlier.trials, earlier.successes, earlier.total):
         peeks = replace(
-            earlier, looks=earlier.looks + 1, trials=successes + failures, successes=successes
+            earlier, looks=earlier.looks + 1, trials=trials, successes=successes, total=total
         )
-    ready = [variant.successes + variant.failures >= rule.min_trials for variant in counts]
-    if blocked or not (ready[0] and any(ready[1:])) or min(successes, failures) < _FEWEST_OUTCOMES:
+    if blocked or not (ready[0] and any(ready[1:])) or outcomes < _FEWEST_OUTCOMES:
         return peeks
-    # Not the trials alone: conversions that arrive late are news too.
-    information = successes * failures / (successes + failures)
     if information == earlier.information:
         return peeks
     root_shares, modes, decays = _wandering(rule.threshold)

@@ -5,8 +5,9 @@ counts. Seeded random walks then show when luck first carries an experiment acro
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -14,7 +15,8 @@ from scipy import special
 
 from likelier.stats import arguments, wording
 from likelier.stats.evidence import evidence_needed, gain_mixture, log_gain
-from likelier.stats.inputs import Goal, LiftPrior
+from likelier.stats.inputs import Family, Goal, LiftPrior
+from likelier.stats.moments import FEWEST_NONZERO, Moments, cells_of
 from likelier.stats.posterior import Floats
 from likelier.stats.results import Plan, Wait, Worth
 
@@ -30,31 +32,24 @@ Margin = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True, slots=True)
-class _Duel:
-    """The control and one challenger, with their true rates and their shares of all units."""
+class _Duel(ABC):
+    """The control and one challenger, with their true means and their shares of all units."""
 
-    rates: Floats
+    means: Floats
     shares: Floats
     sign: int  # -1 where less is better
 
+    @abstractmethod
     def cells(self, units: Floats, luck: Floats) -> tuple[Floats, Floats]:
-        """Each side's (successes, failures), when the gap is `luck` standard errors better."""
-        trials = units[..., None] * self.shares
-        noise = self.rates * (1 - self.rates) / trials
-        shift = self.sign * luck[..., None] * noise / np.sqrt(noise.sum(axis=-1, keepdims=True))
-        rates = np.clip(self.rates + shift * [-1, 1], 0, 1)
-        cells = np.stack([trials * rates, trials * (1 - rates)], axis=-1)
-        return cells[..., 0, :], cells[..., 1, :]
+        """Each side's cells, when the gap is `luck` standard errors better."""
 
+    @abstractmethod
     def z_score(self, control: Floats, challenger: Floats) -> Floats:
         """The normal score of the chance to beat the control, under flat priors."""
-        # The signed root of the likelihood ratio; with this offset it holds down to zero counts.
-        cells = np.stack([control, challenger]) + 2 / 3
-        trials = cells.sum(axis=-1, keepdims=True)
-        expected = trials * cells.sum(axis=0) / trials.sum(axis=0)
-        excess = cells - expected
-        deviance = 2 * (cells * np.log1p(excess / expected) - excess).sum(axis=(0, -1))
-        return np.asarray(self.sign * np.sign(excess[1, ..., 0]) * np.sqrt(np.abs(deviance)))
+
+    def lucky_means(self, noise: Floats, luck: Floats) -> Floats:
+        shift = self.sign * luck[..., None] * noise / np.sqrt(noise.sum(axis=-1, keepdims=True))
+        return np.asarray(self.means + shift * [-1, 1])
 
     def units_for(self, margin: Margin, luck: float) -> float:
         """The units from which a look with this much luck reaches the result."""
@@ -72,10 +67,49 @@ class _Duel:
         return np.asarray(np.logical_or.accumulate(crossed, axis=1).mean(axis=0))
 
 
+class _RateDuel(_Duel):
+    def cells(self, units: Floats, luck: Floats) -> tuple[Floats, Floats]:
+        trials = units[..., None] * self.shares
+        rates = np.clip(self.lucky_means(self.means * (1 - self.means) / trials, luck), 0, 1)
+        cells = np.stack([trials * rates, trials * (1 - rates)], axis=-1)
+        return cells[..., 0, :], cells[..., 1, :]
+
+    def z_score(self, control: Floats, challenger: Floats) -> Floats:
+        # The signed root of the likelihood ratio; with this offset it holds down to zero counts.
+        cells = np.stack([control, challenger]) + 2 / 3
+        trials = cells.sum(axis=-1, keepdims=True)
+        expected = trials * cells.sum(axis=0) / trials.sum(axis=0)
+        excess = cells - expected
+        deviance = 2 * (cells * np.log1p(excess / expected) - excess).sum(axis=(0, -1))
+        return np.asarray(self.sign * np.sign(excess[1, ..., 0]) * np.sqrt(np.abs(deviance)))
+
+
+@dataclass(frozen=True, slots=True)
+class _AmountDuel(_Duel):
+    """Amounts are taken to be gamma-like, with a variance that grows as the mean does."""
+
+    dispersion: float  # the variance over the mean
+
+    def cells(self, units: Floats, luck: Floats) -> tuple[Floats, Floats]:
+        trials, variances = units[..., None] * self.shares, self.dispersion * self.means
+        means = self.lucky_means(variances / trials, luck)
+        cubes = means**3 + 3 * means * variances + 2 * self.dispersion * variances
+        each_unit = np.broadcast_arrays(1, 1, means, means**2 + variances, cubes)
+        cells = cells_of(trials[..., None] * np.stack(each_unit, axis=-1), "sum")
+        return cells[..., 0, :], cells[..., 1, :]
+
+    def z_score(self, control: Floats, challenger: Floats) -> Floats:
+        base, other = Moments.of(control), Moments.of(challenger)
+        noise = base.squares / base.n**2 + other.squares / other.n**2
+        return np.asarray(self.sign * (other.mean - base.mean) / np.sqrt(noise))
+
+
 def plan(
-    rate: float,
-    min_lift: float,
+    rate: float | None = None,
+    min_lift: float | None = None,
     *,
+    mean: float | None = None,
+    spread: float | None = None,
     daily_units: float | None = None,
     variants: int | None = None,
     weights: Sequence[float] | None = None,
@@ -88,10 +122,20 @@ def plan(
 ) -> Plan:
     """What to expect at a control's `rate` if one challenger truly gains `min_lift` (relative).
 
+    For an amount give its `mean` in place of the rate, and its `spread`: the standard deviation
+    between units.
+
     The experiment is taken to be set up with that `min_lift`, and the winner to be its smallest
     challenger. Bad input raises ValueError.
     """
-    rate, min_lift = arguments.number("rate", rate, 0, 1), arguments.lift(min_lift, goal)
+    family: Family = "rate" if mean is None and spread is None else "amount"
+    if family == "rate":
+        rate = arguments.number("rate", rate, 0, 1)
+    elif rate is None:
+        mean, spread = arguments.number("mean", mean, 0), arguments.number("spread", spread, 0)
+    else:
+        raise ValueError("give a rate, or else a mean and a spread, but not both")
+    min_lift = arguments.lift(min_lift, goal)
     win_share = arguments.number("win_share", win_share, 0, 1)
     if min_days:
         min_days = arguments.number("min_days", min_days, 0)
@@ -101,21 +145,16 @@ def plan(
         variants = 2 if weights is None else len(weights)
     variants = arguments.whole("the number of variants", variants, 2, arguments.MOST_VARIANTS)
     split = arguments.weights(weights, variants) or (1.0,) * variants
-    rule = arguments.rule(threshold, min_trials, min_lift, split, lift_prior)
-    improved = rate * math.exp(log_gain(goal, min_lift))
-    if improved >= 1:
-        raise ValueError(
-            f"a rate of {wording.setting(rate)} cannot rise by a min_lift of "
-            f"{wording.setting(min_lift)}: it would pass 100%"
-        )
+    rule = arguments.rule(threshold, min_trials, min_lift, split, lift_prior, family)
 
     shares = np.array([split[0], min(split[1:])]) / sum(split)
-    if min(rate, 1 - improved) * shares.min() < 1e-15:
-        raise ValueError("the rate or a weight is too small to plan for")
-    sign = 1 if goal == "increase" else -1
-    win, tie = (_Duel(np.array([rate, other]), shares, sign) for other in (improved, rate))
-    fewest = max(rule.min_trials, 1) / float(shares.min())
-    evidence = gain_mixture(goal, min_lift, lift_prior).log_evidence
+    if mean and spread:
+        win, fewest = _amount_duel(spread / mean, goal, min_lift, shares)
+    else:
+        win, fewest = _rate_duel(rate or 0, goal, min_lift, shares)
+    tie = replace(win, means=win.means[[0, 0]])
+    fewest = max(rule.min_trials, fewest) / float(shares.min())
+    evidence = gain_mixture(goal, min_lift, lift_prior, family).log_evidence
     needed = evidence_needed(variants, rule.threshold)
 
     def flag(control: Floats, challenger: Floats) -> Floats:
@@ -148,6 +187,8 @@ def plan(
     confirmation_worth = worth(win_share, confirmed_by_then, 1 / needed)
     return Plan(
         rate=rate,
+        mean=mean,
+        spread=spread,
         min_lift=min_lift,
         win_share=win_share,
         looks=_LOOKS,
@@ -166,6 +207,29 @@ def worth(base_rate: float, true_positive: float, false_positive: float) -> Wort
     """Bayes' rule: the chance that a positive result is real."""
     real = base_rate * true_positive
     return Worth(true_positive, false_positive, real / (real + (1 - base_rate) * false_positive))
+
+
+def _rate_duel(rate: float, goal: Goal, min_lift: float, shares: Floats) -> tuple[_Duel, float]:
+    """The winner against the control, and the fewest units that each needs."""
+    improved = rate * math.exp(log_gain(goal, min_lift))
+    if improved >= 1:
+        raise ValueError(
+            f"a rate of {wording.setting(rate)} cannot rise by a min_lift of "
+            f"{wording.setting(min_lift)}: it would pass 100%"
+        )
+    if min(rate, 1 - improved) * shares.min() < 1e-15:
+        raise ValueError("the rate or a weight is too small to plan for")
+    return _RateDuel(np.array([rate, improved]), shares, 1 if goal == "increase" else -1), 1
+
+
+def _amount_duel(spread: float, goal: Goal, min_lift: float, shares: Floats) -> tuple[_Duel, float]:
+    """The same, for an amount whose mean is 1."""
+    if not 1e-5 < spread < 1e7 * math.sqrt(shares.min()):
+        raise ValueError("the spread is too far from the mean, or a weight too small, to plan for")
+    means = np.array([1, math.exp(log_gain(goal, min_lift))])
+    duel = _AmountDuel(means, shares, 1 if goal == "increase" else -1, spread**2)
+    # At worst the whole spread comes from units that have no amount.
+    return duel, FEWEST_NONZERO * (1 + spread**2)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""One variant's rate: its Beta posterior."""
+"""What is known of one variant's mean: a Beta posterior for a rate, a normal for an amount."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from likelier.stats.results import Interval
+from likelier.stats.results import Interval, VariantResult
 
 Floats = NDArray[np.floating[Any]]
 
@@ -18,9 +18,12 @@ Z_TAIL = float(special.ndtri(1 - TAIL))
 NORMAL_NODES, NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 NORMAL_WEIGHTS /= NORMAL_WEIGHTS.sum()
 _NEARLY_NORMAL = 1000  # from here on the expansion is exact to a millionth of the width
+_TAIL_DEPTH = 26  # a posterior reaches to where its density is e^-26 of its peak
 
 
 class Beta(NamedTuple):
+    """Draws from it are logits, which is the scale of `centre`, `width` and `reach`."""
+
     alpha: float
     beta: float
 
@@ -41,6 +44,25 @@ class Beta(NamedTuple):
     def mirrored(self) -> "Beta":
         """The rate of failure."""
         return Beta(self.beta, self.alpha)
+
+    @property
+    def centre(self) -> float:
+        return math.log((self.alpha + 1) / (self.beta + 1))
+
+    @property
+    def width(self) -> float:
+        """The size of the density's sharpest feature."""
+        return math.sqrt(1 / (self.alpha + 1) + 1 / (self.beta + 1))
+
+    @property
+    def reach(self) -> Interval:
+        """Outside this there is no mass: a normal body, plus exponential tails."""
+        alpha, beta = self
+        peak, body = math.log(alpha / beta), math.sqrt(2 * _TAIL_DEPTH * (1 / alpha + 1 / beta))
+        return peak - body - _TAIL_DEPTH / alpha, peak + body + _TAIL_DEPTH / beta
+
+    def means_at(self, logits: Floats) -> Floats:
+        return special.expit(logits)
 
     def interval(self) -> Interval:
         low, high = self.quantiles([-Z_TAIL, Z_TAIL])
@@ -71,6 +93,36 @@ class Beta(NamedTuple):
         return np.asarray(few * offsets - (few + many) * growth)
 
 
+class Normal(NamedTuple):
+    mean: float
+    width: float  # the standard deviation
+
+    @property
+    def mirrored(self) -> "Normal":
+        return Normal(-self.mean, self.width)
+
+    @property
+    def centre(self) -> float:
+        return self.mean
+
+    @property
+    def reach(self) -> Interval:
+        return self.interval(math.sqrt(2 * _TAIL_DEPTH))
+
+    def means_at(self, draws: Floats) -> Floats:
+        return draws
+
+    def interval(self, score: float = Z_TAIL) -> Interval:
+        return self.mean - score * self.width, self.mean + score * self.width
+
+    def log_density(self, draws: Floats) -> Floats:
+        """Relative to its peak."""
+        return np.asarray(-(((draws - self.mean) / self.width) ** 2) / 2)
+
+
+Posterior = Beta | Normal
+
+
 def cornish_fisher(
     scores: Sequence[float], mean: float, variance: float, third: float, fourth: float
 ) -> list[float]:
@@ -82,6 +134,18 @@ def cornish_fisher(
         return mean + math.sqrt(variance) * (z + bend - skew**2 * (2 * z**3 - 5 * z) / 36)
 
     return [quantile(score) for score in scores]
+
+
+def curve(variant: VariantResult, points: int = 120) -> tuple[list[float], list[float]] | None:
+    """A variant's posterior as means and the density at each, to draw; None before any data."""
+    if variant.trials and variant.alpha and variant.beta:
+        return density(variant.alpha, variant.beta, points)
+    if variant.mean is None or not variant.standard_error:
+        return None
+    posterior = Normal(variant.mean, variant.standard_error)
+    means = np.linspace(*posterior.interval(2 * Z_TAIL), points)
+    heights = np.exp(posterior.log_density(means)) / (posterior.width * math.sqrt(math.tau))
+    return means.tolist(), heights.tolist()
 
 
 def density(alpha: float, beta: float, points: int = 120) -> tuple[list[float], list[float]]:

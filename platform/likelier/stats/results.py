@@ -1,9 +1,12 @@
 """What the decision rule answers. Every figure is plain JSON: None where undefined, never NaN."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
 
-from likelier.stats.inputs import Goal
+from likelier.stats import notebook
+from likelier.stats.advice import Advice, Stage, Tone, advise
+from likelier.stats.inputs import Goal, Kind
 
 Verdict = Literal["blocked", "confirmed", "futile", "flagged", "collecting"]
 Status = Literal["ok", "warning", "failed", "unknown"]
@@ -12,36 +15,65 @@ Harm = Literal["harmed", "in_doubt", "clear"]
 Interval = tuple[float, float]
 
 
-@dataclass(frozen=True, slots=True)
-class VariantResult:
-    """One variant on one metric. Comparisons with the control are None for the control itself."""
+class Summary(TypedDict):
+    """The fields of a VariantResult that depend on the kind of metric."""
 
-    key: str
-    successes: int
-    failures: int
-    pending: int
-    junk: int
-    alpha: float
-    beta: float
-    mean: float
+    trials: int
+    total: float
+    nonzero: int | None
+    successes: int | None
+    failures: int | None
+    alpha: float | None
+    beta: float | None
+    mean: float | None
+    standard_error: float | None
     map: float | None
     mle: float | None
-    interval: Interval
+    interval: Interval | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class VariantResult:
+    """One variant on one metric. Comparisons with the control are None for the control itself.
+
+    An amount has None for `successes`, `failures`, `alpha`, `beta`, `map` and `mle`; and a rate
+    for `nonzero`, `standard_error` and the difference.
+    """
+
+    key: str
+    trials: int = 0  # units
+    total: float = 0  # over those units
+    nonzero: int | None = None  # units with an amount
+    successes: int | None
+    failures: int | None
+    pending: int
+    junk: int
+    alpha: float | None
+    beta: float | None
+    mean: float | None  # None for an amount with no data
+    standard_error: float | None = None
+    map: float | None
+    mle: float | None
+    interval: Interval | None
     p_beats_control: float | None  # "beats" and "best" follow the metric's goal
     mc_error: float
     p_best: float
-    expected_loss: float  # rate given up by choosing this variant, on average
+    expected_loss: float  # of the mean, given up by choosing this variant, on average
     lift: float | None  # under the learnt prior where there is one
     lift_interval: Interval | None
-    raw_lift: float | None  # from the Beta states alone
+    raw_lift: float | None  # with no learnt prior
+    difference: float | None = None  # of the means; it stands in where there is no lift
+    difference_interval: Interval | None = None
     evidence: float | None  # e-value for "better"; confirms at Result.evidence_needed
     flagged: bool
     confirmed: bool
     harm: Harm | None  # only for a challenger on a guardrail
 
-    @property
-    def trials(self) -> int:
-        return self.successes + self.failures
+    def __post_init__(self) -> None:
+        # Stored results of rates may have their counts alone.
+        if not self.trials and self.successes is not None and self.failures is not None:
+            object.__setattr__(self, "trials", self.successes + self.failures)
+            object.__setattr__(self, "total", self.successes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +82,25 @@ class MetricResult:
     goal: Goal
     guardrail: bool
     variants: tuple[VariantResult, ...]
+    kind: Kind = "rate"
+    automatic: bool = False  # revenue that was added beside a deciding rate
+
+
+@dataclass(frozen=True, slots=True)
+class Concern:
+    """Something to weigh beside the verdict."""
+
+    kind: Literal["metric", "too_small", "no_data"]
+    message: str
+    metric: str
+    variant: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
     """One of the model's assumptions, held against the data."""
 
-    key: str  # split, units, steady, week, prior or arrival
+    key: str  # split, units, steady, week, prior, arrival, values or outliers
     status: Status
     message: str
     next_step: str | None = None
@@ -75,7 +119,8 @@ class Peeks:
 
     looks: int = 0
     trials: int = 0  # at the latest look
-    successes: int = 0
+    successes: int = 0  # for an amount, the units that have one
+    total: float = 0.0  # of an amount
     information: float = 0.0  # at the latest look that could have flagged a variant
     elapsed: float = 0.0  # how far its logarithm has moved since the first such look
     unflagged: tuple[float, ...] = ()  # where never-flagged ties would stand now, in fixed bands
@@ -94,11 +139,58 @@ class Result:
     evidence_needed: float
     units_left: int | None  # roughly, over all variants, to a confirmed or futile verdict
     lift_note: str | None
+    concerns: tuple[Concern, ...] = field(default=(), kw_only=True)
 
     @property
     def variants(self) -> tuple[VariantResult, ...]:
         """The variants on the deciding metric, control first."""
         return self.metrics[0].variants
+
+    @property
+    def has_data(self) -> bool:
+        return any(variant.trials for variant in self.variants)
+
+    @property
+    def harmed(self) -> set[str]:
+        """The challengers that a guardrail has put out of the running."""
+        return {v.key for metric in self.metrics for v in metric.variants if v.harm == "harmed"}
+
+    @property
+    def featured(self) -> VariantResult:
+        """The challenger to sum the result up by, on the deciding metric."""
+        return self.variants[featured_index(self.metrics, self.leader)]
+
+    def advice(self, stage: Stage = "running") -> Advice:
+        return advise(self, stage)
+
+    def backs(self, key: str) -> bool:
+        """Whether the verdict supports choosing this variant."""
+        if self.verdict in ("futile", "blocked"):
+            return key == self.variants[0].key
+        return any(variant.confirmed and variant.key == key for variant in self.variants)
+
+    def tone_of(self, metric: MetricResult, variant: VariantResult) -> Tone:
+        """The colour of one challenger on one metric: grey until the evidence is decisive."""
+        if variant.harm == "harmed" or metric.variants[0].confirmed:
+            return "bad"
+        about = [c.metric for c in self.concerns if c.variant in (variant.key, None)]
+        if metric.key == self.metrics[0].key and variant.confirmed and about:
+            return "caution"
+        return "good" if variant.confirmed else "caution" if variant.flagged else "neutral"
+
+    def _repr_html_(self) -> str:
+        return notebook.html(self)
+
+
+def featured_index(metrics: Sequence[MetricResult], leader: str | None) -> int:
+    """The challenger that leads, or else the one in the running that is nearest to leading."""
+
+    def rank(index: int) -> tuple[bool, bool, float]:
+        variant = metrics[0].variants[index]
+        running = all(metric.variants[index].harm != "harmed" for metric in metrics)
+        return variant.key == leader, running, variant.p_beats_control or 0
+
+    return max(range(1, len(metrics[0].variants)), key=rank)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +216,7 @@ class Worth:
 class Plan:
     """What to expect if one challenger truly gains `min_lift`."""
 
-    rate: float
+    rate: float | None  # None for an amount
     min_lift: float
     win_share: float
     looks: int  # assumed: evenly spaced, up to confirmation.p80_units
@@ -134,3 +226,5 @@ class Plan:
     flag_worth: Worth  # a flag at any of the looks
     confirmation_worth: Worth
     repeat_worth: Worth  # confirmed, and confirmed again in a second experiment
+    mean: float | None = None  # of an amount, with its standard deviation between units
+    spread: float | None = None

@@ -1,13 +1,14 @@
 """The decision rule: one function, of the present counts and settings alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from likelier.stats import explain, outlook, peeking
+from likelier.stats import concerns, explain, outlook, peeking
 from likelier.stats.checks import run_checks
 from likelier.stats.evidence import evidence_needed, gain_mixture
-from likelier.stats.inputs import Observed, Rule
+from likelier.stats.inputs import MetricSums, Observed, ObservedMetric, Rule
 from likelier.stats.measure import Measured, measure
-from likelier.stats.results import Harm, MetricResult, Peeks, Result, Verdict
+from likelier.stats.results import Harm, MetricResult, Peeks, Result, Verdict, featured_index
 
 _NO_LOOKS = Peeks()
 
@@ -15,8 +16,10 @@ _NO_LOOKS = Peeks()
 def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[Result, Peeks]:
     """Take a look. Earlier looks shape only the warning about peeking, never the verdict."""
     first, *others = observed.metrics
-    deciding = measure(first, gain_mixture(first.goal, rule.min_lift, rule.lift_prior))
-    measured = [deciding, *(measure(metric, gain_mixture(metric.goal)) for metric in others)]
+    others = [metric for metric in others if not _is_needless(metric)]
+    observed = replace(observed, metrics=[first, *others])
+    deciding = measure(first, outlook.gains_sought(first, rule))
+    measured = [deciding, *(measure(m, gain_mixture(m.goal, family=m.family)) for m in others)]
     everyone = range(len(observed.variants))
     needed = evidence_needed(len(everyone), rule.threshold)
     long_enough = (observed.span_days or 0) >= rule.min_days
@@ -39,24 +42,41 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
                 each.variant(
                     index,
                     key,
-                    rule.lift_prior,
+                    rule,
                     flagged=flag,
                     confirmed=flag and proven,
                     harm=its_harms[index],
                 )
             )
         metric = each.metric
-        return MetricResult(metric.key, metric.goal, metric.guardrail, tuple(variants))
+        return MetricResult(
+            metric.key,
+            metric.goal,
+            metric.guardrail,
+            tuple(variants),
+            metric.kind,
+            metric.automatic,
+        )
 
     metrics = tuple(map(judge, measured, harms))
     variants = metrics[0].variants
     likeliest_first = sorted(everyone, key=lambda index: -variants[index].p_best)
     flagged = [index for index in likeliest_first if variants[index].flagged]
     confirmed = [index for index in flagged if variants[index].confirmed]
-    peeks = peeking.after_look(earlier, first.counts, rule, blocked=blocked)
+    peeks = peeking.after_look(earlier, first, rule, blocked=blocked)
     risk = peeking.describe(peeks, rule.weights or [1] * len(everyone), rule.threshold)
 
-    futile = not blocked and outlook.is_futile(deciding, running, rule)
+    futile = not blocked and outlook.falls_short(deciding, running, rule)
+
+    found = list(concerns.silent_guardrails(measured))
+    keeps_control = confirmed[0] == 0 if confirmed else futile and long_enough
+    if keeps_control:
+        found[:0] = concerns.against_dropping(measured, metrics, running, rule)
+    elif not blocked:
+        ahead = next((observed.variants[index] for index in confirmed or flagged), None)
+        found[:0] = concerns.against_shipping(
+            measured, metrics, featured_index(metrics, ahead), rule
+        )
 
     verdict: Verdict
     leader, units_left = None, None
@@ -65,10 +85,10 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
         words = explain.failed_check(failed) if failed else explain.all_harmful(metrics)
     elif confirmed:
         verdict, leader, units_left = "confirmed", confirmed[0], 0
-        words = explain.confirmed(metrics, leader, rule, futile=futile)
+        words = explain.confirmed(metrics, leader, rule, found)
     elif futile and long_enough:
         verdict, units_left = "futile", 0
-        words = explain.futile(metrics, rule)
+        words = explain.futile(metrics, rule, found)
     elif flagged:
         verdict, leader = "flagged", flagged[0]
         if leader not in in_doubt:  # there is no telling when a guardrail will clear
@@ -99,9 +119,21 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
         peeking=risk,
         evidence_needed=needed,
         units_left=units_left,
-        lift_note=explain.lift_note(rule, any_flagged=bool(flagged)),
+        lift_note=explain.lift_note(
+            rule, [m.family for m in observed.metrics], any_flagged=bool(flagged)
+        ),
+        concerns=tuple(found),
     )
     return result, peeks
+
+
+def _is_needless(metric: ObservedMetric) -> bool:
+    """Revenue is added beside a rate before anyone knows whether its events carry values."""
+    return (
+        isinstance(metric, MetricSums)
+        and metric.automatic
+        and not any(s.nonzero for s in metric.sums)
+    )
 
 
 def _those(harms: Sequence[Sequence[Harm | None]], state: Harm) -> set[int]:

@@ -2,9 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from likelier.stats.inputs import Kind
+
+if TYPE_CHECKING:
+    from likelier.stats.results import VariantResult
 
 _MOST_PLACES = 10
 _SMALLEST = 1e-6  # below this, the Monte Carlo error starts to show
+_HARMS = {"harmed": "harmed", "in_doubt": "in doubt"}
 
 
 def percent(chance: float, threshold: float | None = None) -> str:
@@ -36,9 +43,59 @@ def change(lift: float) -> str:
     return f"{lift:+z,.{1 if abs(lift) >= 0.01 else 2}%}"
 
 
-def loss(value: float) -> str:
-    """A difference of rates, in percentage points."""
+def amount(value: float) -> str:
+    """An amount as "3.478" or "40,988.16": four digits, and never fewer than two decimals."""
+    decimals = max(2, 3 - math.floor(math.log10(abs(value)))) if abs(value) > 1e-9 else 2
+    return f"{value:z,.{decimals}f}"
+
+
+def total(value: float, kind: Kind) -> str:
+    """What a variant's units add up to. Successes and events are whole."""
+    return f"{value:,.0f}" if kind in ("rate", "count") else amount(value)
+
+
+def mean(value: float | None, kind: Kind) -> str:
+    """A metric's mean, or an end of its interval."""
+    return "" if value is None else rate(value) if kind == "rate" else amount(value)
+
+
+def difference(value: float) -> str:
+    """A difference of amounts as "+0.4210"."""
+    text = amount(value)
+    return text if text.startswith("-") else f"+{text}"
+
+
+def effect(variant: "VariantResult") -> str:
+    """Its lift as "+3.0% (+2.6% to +3.4%)"; without one, its difference; or else nothing."""
+    for value, interval, worded in (
+        (variant.lift, variant.lift_interval, change),
+        (variant.difference, variant.difference_interval, difference),
+    ):
+        if value is not None and interval:
+            return f"{worded(value)} ({worded(interval[0])} to {worded(interval[1])})"
+    return ""
+
+
+def standing(variant: "VariantResult") -> str:
+    """What is to be noted beside its figures: "flagged, 120 pending"."""
+    notes = [
+        "confirmed" if variant.confirmed else "flagged" if variant.flagged else "",
+        _HARMS.get(variant.harm or "", ""),
+        f"{variant.pending:,} pending" if variant.pending else "",
+    ]
+    return ", ".join(filter(None, notes))
+
+
+def loss(value: float, kind: Kind = "rate") -> str:
+    """An expected loss: for a rate, in percentage points."""
+    if kind != "rate":
+        return "<0.00001" if value < 1e-5 else amount(value)
     return "<0.001 pp" if value < 1e-5 else f"{100 * value:.3f} pp"
+
+
+def rough(value: float, digits: int) -> str:
+    """To so many significant digits: "50,000"."""
+    return f"{float(f'{value:.{digits}g}'):,.15g}"
 
 
 def setting(value: float) -> str:

@@ -12,8 +12,8 @@ from likelier.decisions.documents import Point
 from likelier.decisions.history import MOST_CHANGES
 from likelier.decisions.replay import Days
 from likelier.stats import wording
-from likelier.stats.posterior import density
-from likelier.stats.results import Result
+from likelier.stats.posterior import curve
+from likelier.stats.results import Result, VariantResult
 from likelier.web.pages import _figures
 
 _CURVE = 80  # points
@@ -34,7 +34,7 @@ def data(result: Result, history: Sequence[Point] = (), days: Days | None = None
                 "colour": _figures.colour(index),
                 "dash": _figures.dashes(index),
                 "featured": variant in featured,
-                "curve": _curve(variant.alpha, variant.beta) if variant.trials else None,
+                "curve": _curve(variant),
                 "daily": [sum(day[index]) for day in days.values()],
                 "course": _course(history, index, result.threshold) if index else None,
             }
@@ -88,9 +88,11 @@ def _course(history: Sequence[Point], index: int, threshold: float) -> dict[str,
     }
 
 
-def _curve(alpha: float, beta: float) -> dict[str, Any]:
-    rates, heights = density(alpha, beta, _CURVE)
-    return {"rates": rates, "heights": _short(heights), "text": _figures.beta(alpha, beta)}
+def _curve(variant: VariantResult) -> dict[str, Any] | None:
+    if not (drawn := curve(variant, _CURVE)):
+        return None
+    text = _figures.beta(variant.alpha, variant.beta) if variant.alpha and variant.beta else ""
+    return {"rates": drawn[0], "heights": _short(drawn[1]), "text": text}
 
 
 def _short(values: Sequence[float | None]) -> list[float | None]:

@@ -1,0 +1,84 @@
+"""An amount's mean and spread from its sums, for any number of cells at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from likelier.stats.inputs import Kind
+from likelier.stats.posterior import Floats
+
+# With fewer units that have an amount, a variant's own spread cannot be trusted.
+FEWEST_NONZERO = 25
+# But a variant that stops all sales never gets that many. It is enough that it should have had
+# this many, were it like its rival.
+_FEWEST_EXPECTED = 100
+_ROUNDING = 1e-12  # of Σy²: a smaller spread is an artefact, as when all orders have one price
+TINY = 1e-300
+
+
+class Moments(NamedTuple):
+    """The columns of an amount's cells, which are those of `Sums`.
+
+    Every mean is Σy / Σn, and a unit's residual is y - mean * n. Unless it is an average, n is 1.
+    """
+
+    units: Floats
+    nonzero: Floats
+    y: Floats
+    yy: Floats
+    yyy: Floats
+    n: Floats
+    nn: Floats
+    nnn: Floats
+    yn: Floats
+    yyn: Floats
+    ynn: Floats
+
+    @classmethod
+    def of(cls, cells: Floats) -> Self:
+        return cls(*(cells[..., column] for column in range(len(cls._fields))))
+
+    @property
+    def mean(self) -> Floats:
+        return self.y / np.where(self.n > 0, self.n, np.inf)
+
+    @property
+    def squares(self) -> Floats:
+        """The sum of squared residuals, with Bessel's correction."""
+        mean = self.mean
+        squares = self.yy - mean * (2 * self.yn - mean * self.nn)
+        corrected = squares * self.units / np.maximum(self.units - 1, 1)
+        return np.asarray(np.maximum(corrected, _ROUNDING * np.abs(self.yy) + TINY))
+
+    @property
+    def cubes(self) -> Floats:
+        """The sum of cubed residuals."""
+        mean = self.mean
+        return self.yyy - mean * (3 * self.yyn - mean * (3 * self.ynn - mean * self.nnn))
+
+
+_POWERS_OF_Y = np.array([0, *(name.count("y") for name in Moments._fields[1:])])
+# The column that each one equals where n is 1.
+_WHERE_N_IS_ONE = [0, 1, 2, 3, 4, 0, 0, 0, 2, 3, 2]
+
+
+def cells_of(sums: Sequence[object] | Floats, kind: Kind) -> Floats:
+    """`Sums`, nested in any way, as an array whose last axis has the columns of `Moments`."""
+    cells = np.asarray(sums, dtype=float)
+    return cells[..., : len(Moments._fields)] if kind == "average" else cells[..., _WHERE_N_IS_ONE]
+
+
+def scaled(cells: Floats, factor: float) -> Floats:
+    """As if every amount had been `factor` times as large."""
+    return np.asarray(cells * factor**_POWERS_OF_Y)
+
+
+def comparable(base: Moments, other: Moments) -> Floats:
+    """Whether both sides have enough units with an amount."""
+    share = (base.nonzero + other.nonzero) / np.maximum(base.units + other.units, 1)
+    first, second = (
+        (side.n > 0) & ((side.nonzero >= FEWEST_NONZERO) | (share * side.units >= _FEWEST_EXPECTED))
+        for side in (base, other)
+    )
+    return np.asarray(first & second)
