@@ -1,8 +1,9 @@
-"""Public experiments, read from the folder in LIKELIER_DATASETS.
+"""Public data, read from the folder in LIKELIER_DATASETS.
 
 upworthy.csv: Matias, Munger, Aubin Le Quere and Ebersole, The Upworthy Research Archive (2021).
 asos.csv: Liu, Cardoso, Couturier and McCoy, ASOS Digital Experiments Dataset (2021).
 Both are CC BY 4.0.
+cdnow.csv: Fader and Hardie's CDNOW purchase data.
 """
 
 import csv
@@ -11,6 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+
+OCTOBER = ("1997-10-01", "1997-10-28")
 
 
 def folder():
@@ -37,6 +40,15 @@ def asos(folder):
         ]
         series[row["experiment"], row["variant"]].append([(s, n - s) for s, n in sides])
     return {key: np.array(looks) for key, looks in series.items()}
+
+
+def cdnow(folder, first, last):
+    """Columns with a row for every customer: their id, and their orders and spending then."""
+    rows = _rows(folder / "cdnow.csv")
+    ids, index = np.unique([int(row["customer"]) for row in rows], return_inverse=True)
+    within = np.array([first <= row["date"] <= last for row in rows])
+    amounts = within * np.array([float(row["amount"]) for row in rows])
+    return {"id": ids, "orders": np.bincount(index, within), "spent": np.bincount(index, amounts)}
 
 
 def _rows(path):

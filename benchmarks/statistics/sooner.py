@@ -19,17 +19,10 @@ def experiments(rate, lift, *, true_lift, runs=RUNS):
     return simulation.simulate([rate, rate * (1 + true_lift)], units, runs, seed=seed), units
 
 
-def peer_confirmed(paths, alpha):
-    reached = np.zeros(paths.shape[:2], dtype=bool)
-    for run, calls in enumerate(gbstats.calls(paths, alpha, stop=1)):
-        reached[run, len(calls) - 1] = calls[-1] == 1
-    return reached
-
-
 def confirmations(paths, lift):
     """Ours by default and with `min_lift`; the peer's at its default alpha and at our promise."""
     ours = [simulation.confirmed(paths, min_lift=given)[..., 0] for given in (None, lift)]
-    return [*ours, peer_confirmed(paths, 0.05), peer_confirmed(paths, 0.1)]
+    return [*ours, gbstats.confirmed(paths, 0.05), gbstats.confirmed(paths, 0.1)]
 
 
 def speed_rows(cases):

@@ -1,9 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from likelier import compare, learn_prior
-from likelier.stats.inputs import MIN_HISTORY
+from likelier.stats.inputs import (
+    MIN_HISTORY,
+    Counts,
+    MetricCounts,
+    MetricSums,
+    Observed,
+    Rule,
+    Sums,
+)
 from likelier.stats.learning import win_share
+from likelier.stats.rule import decide
 
 
 def history(log_lifts, trials=200_000, seed=0):
@@ -73,3 +84,35 @@ def test_the_share_of_real_wins_follows_each_goal():
     past = history([0.08] * 60 + [0] * 210 + [-0.08] * 30, trials=10**6)
     assert win_share(past) == pytest.approx(0.2, abs=0.04)
     assert win_share(past, goals=["decrease"] * 300) == pytest.approx(0.1, abs=0.04)
+
+
+def amounts_that_hardly_moved():
+    lifts = np.random.default_rng(0).normal(0, 0.01 * np.sqrt(2), 60)
+    return [{"A": (20, 0.2), "B": (20 * np.exp(lift), 0.2)} for lift in lifts]
+
+
+def test_a_prior_bears_only_on_the_family_that_it_was_learnt_from():
+    rate = MetricCounts("purchase", [Counts(500, 9500), Counts(550, 9450)])
+    revenue = MetricSums("revenue", [Sums(10_000, 500, y, 1e6, 1e8) for y in (20_000, 22_000)])
+    of_amounts = learn_prior(amounts_that_hardly_moved(), family="amount")
+    for prior in (of_amounts, replace(of_amounts, family="rate")):
+        for metrics in ([rate, revenue], [revenue, rate]):
+            result, plain = (
+                decide(Observed("AB", metrics), Rule(lift_prior=each))[0] for each in (prior, None)
+            )
+            for given, metric, without in zip(metrics, result.metrics, plain.metrics, strict=True):
+                if given.family == prior.family:
+                    assert 0 < metric.variants[1].lift < without.variants[1].lift / 4
+                else:
+                    assert metric == without
+    with pytest.raises(ValueError, match="learnt from amounts"):
+        compare({"A": (5, 100), "B": (6, 100)}, lift_prior=of_amounts)
+
+
+def test_amounts_teach_their_own_share_of_wins_and_only_where_means_are_positive():
+    winners = [{"A": (20, 0.2), "B": (23, 0.2)}] * 60
+    assert win_share(winners + amounts_that_hardly_moved(), family="amount") == pytest.approx(
+        0.5, abs=0.06
+    )
+    with pytest.raises(ValueError, match="too little history"):
+        learn_prior([{"A": (-20, 0.2), "B": (23, 0.2)}] * 60, family="amount")

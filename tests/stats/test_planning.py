@@ -58,3 +58,36 @@ def test_extreme_settings_give_a_plan_in_order(rate, min_lift, weights):
 
 def test_nearly_every_winner_is_confirmed_where_min_trials_is_all_that_waits():
     assert plan(0.05, 0.1, min_trials=10**6).confirmation_worth.true_positive > 0.99
+
+
+@pytest.mark.parametrize("case", planner.AMOUNT_CASES, ids=str)
+def test_planned_units_for_an_amount_are_within_20_percent_of_simulation(case):
+    assert planner.amount_planned_over_simulated(**case, runs=500) == pytest.approx([1, 1], abs=0.2)
+
+
+def test_a_single_look_at_an_amount_needs_the_textbook_sample():
+    found = plan(mean=4, spread=20, min_lift=0.02)
+    assert found.flag.p80_units == pytest.approx(4 * (2.4865 * 20 / 0.08) ** 2, rel=0.02)
+    assert (found.rate, found.mean, found.spread) == (None, 4, 20)
+
+
+@pytest.mark.parametrize("spread", [1e-4, 1, 1e4])
+@pytest.mark.parametrize("min_lift", [1e-3, 0.05, 0.99])
+@pytest.mark.parametrize("goal", ["increase", "decrease"])
+def test_extreme_amounts_give_a_plan_in_order(spread, min_lift, goal):
+    found = plan(mean=1, spread=spread, min_lift=min_lift, goal=goal)
+    for wait in (found.first_flag, found.flag, found.confirmation):
+        assert 200 <= wait.median_units <= wait.p80_units <= found.confirmation.p80_units
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"mean": 4}, "spread"),
+        ({"mean": -4, "spread": 1}, "mean"),
+        ({"rate": 0.1, "mean": 4}, "both"),
+    ],
+)
+def test_an_amount_needs_a_positive_mean_and_a_spread(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        plan(min_lift=0.1, **settings)

@@ -37,3 +37,12 @@ def test_rates_and_changes_keep_their_digits():
         "0.00%",
     ]
     assert [wording.change(c) for c in (0.296, -0.0017, -1e-12)] == ["+29.6%", "-0.17%", "+0.00%"]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(3.47801, "3.478"), (40_988.16, "40,988.16"), (-0.01234, "-0.01234"), (-1e-13, "0.00")],
+)
+def test_an_amount_keeps_four_digits_and_its_cents(value, text):
+    assert wording.amount(value) == wording.mean(value, "sum") == text
+    assert wording.difference(value) == (text if value < -1e-9 else f"+{text}")

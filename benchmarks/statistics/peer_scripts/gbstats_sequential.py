@@ -4,14 +4,21 @@ import json
 import sys
 
 from gbstats.frequentist.tests import SequentialConfig, SequentialTwoSidedTTest
-from gbstats.models.statistics import ProportionStatistic
+from gbstats.models.statistics import ProportionStatistic, SampleMeanStatistic
+
+
+def statistic(cell):
+    """Of a rate's (successes, failures), or an amount's (units, sum, sum of squares)."""
+    if len(cell) == 2:
+        return ProportionStatistic(n=sum(cell), sum=cell[0])
+    return SampleMeanStatistic(n=int(cell[0]), sum=cell[1], sum_squares=cell[2])
 
 
 def calls(series, config, stop_at_first):
     for control, challenger in series:
         call = 0
         if min(*control, *challenger) > 0:
-            sides = [ProportionStatistic(n=s + f, sum=s) for s, f in (control, challenger)]
+            sides = map(statistic, (control, challenger))
             low, high = SequentialTwoSidedTTest(*sides, config).confidence_interval
             call = 1 if low > 0 else -1 if high < 0 else 0
         yield call

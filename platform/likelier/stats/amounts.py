@@ -6,7 +6,7 @@ import numpy as np
 
 from likelier.stats.inputs import LiftPrior, MetricSums
 from likelier.stats.lift import Lift, lift_of_means
-from likelier.stats.moments import FEWEST_NONZERO, Moments, cells_of, comparable
+from likelier.stats.moments import FEWEST_NONZERO, Moments, cells_of, fewest_nonzero
 from likelier.stats.posterior import Normal
 from likelier.stats.results import Summary
 
@@ -19,7 +19,7 @@ class Amounts:
         self.cells = cells_of(metric.sums, metric.kind)
         each, pooled = Moments.of(self.cells), Moments.of(self.cells.sum(axis=0))
         self._has_data: list[bool] = (each.n > 0).tolist()
-        self._comparable: list[bool] = comparable(Moments.of(self.cells[0]), each).tolist()
+        self._fewest_nonzero: list[float] = fewest_nonzero(Moments.of(self.cells[0]), each).tolist()
 
         # A variant that has sold little has not shown its spread yet, so it borrows everyone's.
         sizes = np.maximum(each.n, 1)
@@ -33,7 +33,7 @@ class Amounts:
 
     def comparable(self, index: int, rival: int) -> bool:
         """One of the two is the control."""
-        return self._comparable[index or rival]
+        return self._fewest_nonzero[index or rival] >= FEWEST_NONZERO
 
     def exceeds(self, index: int, rival: int) -> bool:
         return self.posteriors[index].mean > self.posteriors[rival].mean
@@ -52,7 +52,7 @@ class Amounts:
         spread_known = known and any(each.nonzero for each in self._sums)
         return Summary(
             trials=sums.units,
-            total=sums.y,
+            total=float(sums.y),
             nonzero=sums.nonzero,
             successes=None,
             failures=None,

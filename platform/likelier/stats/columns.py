@@ -16,7 +16,7 @@ class Table:
         self._table, self._rows = table, -1
         # Arrow's `columns` are the data, so its names are asked for first.
         listings = (name for name in ("column_names", "columns", "keys") if hasattr(table, name))
-        if not (listing := next(listings, None)) or not hasattr(table, "__len__"):
+        if not hasattr(table, "__len__") or not (listing := next(listings, None)):
             raise ValueError("table must be a pandas, Polars or Arrow table, or a dict of arrays")
         self._names = list(table.keys() if listing == "keys" else getattr(table, listing))
 

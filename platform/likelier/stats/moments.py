@@ -10,9 +10,6 @@ from likelier.stats.posterior import Floats
 
 # With fewer units that have an amount, a variant's own spread cannot be trusted.
 FEWEST_NONZERO = 25
-# But a variant that stops all sales never gets that many. It is enough that it should have had
-# this many, were it like its rival.
-_FEWEST_EXPECTED = 100
 _ROUNDING = 1e-12  # of Σy²: a smaller spread is an artefact, as when all orders have one price
 TINY = 1e-300
 
@@ -74,11 +71,14 @@ def scaled(cells: Floats, factor: float) -> Floats:
     return np.asarray(cells * factor**_POWERS_OF_Y)
 
 
-def comparable(base: Moments, other: Moments) -> Floats:
-    """Whether both sides have enough units with an amount."""
+def fewest_nonzero(base: Moments, other: Moments) -> Floats:
+    """The units with an amount on the side that has fewer.
+
+    A variant that stops all sales never gets any, so a side counts as having at least a quarter
+    of those that it should have had.
+    """
     share = (base.nonzero + other.nonzero) / np.maximum(base.units + other.units, 1)
     first, second = (
-        (side.n > 0) & ((side.nonzero >= FEWEST_NONZERO) | (share * side.units >= _FEWEST_EXPECTED))
-        for side in (base, other)
+        (side.n > 0) * np.maximum(side.nonzero, share * side.units / 4) for side in (base, other)
     )
-    return np.asarray(first & second)
+    return np.asarray(np.minimum(first, second))

@@ -43,7 +43,8 @@ def after_look(earlier: Peeks, deciding: ObservedMetric, rule: Rule, *, blocked:
         outcomes = min(successes, trials - successes)
         information = successes * (trials - successes) / max(trials, 1)
     else:
-        successes, total = sum(s.nonzero for s in deciding.sums), sum(s.y for s in deciding.sums)
+        successes = sum(sums.nonzero for sums in deciding.sums)
+        total = math.fsum(sums.y for sums in deciding.sums)
         ready = [s.units >= rule.min_trials and s.nonzero >= FEWEST_NONZERO for s in deciding.sums]
         information = outcomes = successes
     peeks = earlier

@@ -86,15 +86,18 @@ class _RateDuel(_Duel):
 
 @dataclass(frozen=True, slots=True)
 class _AmountDuel(_Duel):
-    """Amounts are taken to be gamma-like, with a variance that grows as the mean does."""
+    """The control's mean is 1. A buyer's amount is gamma-like, and a gain is in buyers."""
 
-    dispersion: float  # the variance over the mean
+    variance: float  # these two are the control's
+    nonzero_share: float
 
     def cells(self, units: Floats, luck: Floats) -> tuple[Floats, Floats]:
-        trials, variances = units[..., None] * self.shares, self.dispersion * self.means
+        trials, variances = units[..., None] * self.shares, self.variance * self.means
+        buyers = np.minimum(self.nonzero_share * self.means, 1)
         means = self.lucky_means(variances / trials, luck)
-        cubes = means**3 + 3 * means * variances + 2 * self.dispersion * variances
-        each_unit = np.broadcast_arrays(1, 1, means, means**2 + variances, cubes)
+        skews = 2 * (1 + self.variance) - 1 / self.nonzero_share - 1
+        cubes = means**3 + 3 * means * variances + skews * variances
+        each_unit = np.broadcast_arrays(1, buyers, means, means**2 + variances, cubes)
         cells = cells_of(trials[..., None] * np.stack(each_unit, axis=-1), "sum")
         return cells[..., 0, :], cells[..., 1, :]
 
@@ -110,6 +113,7 @@ def plan(
     *,
     mean: float | None = None,
     spread: float | None = None,
+    nonzero_share: float | None = None,
     daily_units: float | None = None,
     variants: int | None = None,
     weights: Sequence[float] | None = None,
@@ -123,7 +127,7 @@ def plan(
     """What to expect at a control's `rate` if one challenger truly gains `min_lift` (relative).
 
     For an amount give its `mean` in place of the rate, and its `spread`: the standard deviation
-    between units.
+    between units. `nonzero_share`, the share of units that have an amount, sharpens the plan.
 
     The experiment is taken to be set up with that `min_lift`, and the winner to be its smallest
     challenger. Bad input raises ValueError.
@@ -149,7 +153,7 @@ def plan(
 
     shares = np.array([split[0], min(split[1:])]) / sum(split)
     if mean and spread:
-        win, fewest = _amount_duel(spread / mean, goal, min_lift, shares)
+        win, fewest = _amount_duel(spread / mean, nonzero_share, goal, min_lift, shares)
     else:
         win, fewest = _rate_duel(rate or 0, goal, min_lift, shares)
     tie = replace(win, means=win.means[[0, 0]])
@@ -222,14 +226,19 @@ def _rate_duel(rate: float, goal: Goal, min_lift: float, shares: Floats) -> tupl
     return _RateDuel(np.array([rate, improved]), shares, 1 if goal == "increase" else -1), 1
 
 
-def _amount_duel(spread: float, goal: Goal, min_lift: float, shares: Floats) -> tuple[_Duel, float]:
+def _amount_duel(
+    spread: float, nonzero_share: float | None, goal: Goal, min_lift: float, shares: Floats
+) -> tuple[_Duel, float]:
     """The same, for an amount whose mean is 1."""
     if not 1e-5 < spread < 1e7 * math.sqrt(shares.min()):
         raise ValueError("the spread is too far from the mean, or a weight too small, to plan for")
+    if nonzero_share is None:
+        nonzero_share = min(2 / (1 + spread**2), 1)  # as it is if buyers' amounts are exponential
+    elif nonzero_share != 1:
+        nonzero_share = arguments.number("nonzero_share", nonzero_share, 1e-15, 1)
     means = np.array([1, math.exp(log_gain(goal, min_lift))])
-    duel = _AmountDuel(means, shares, 1 if goal == "increase" else -1, spread**2)
-    # At worst the whole spread comes from units that have no amount.
-    return duel, FEWEST_NONZERO * (1 + spread**2)
+    duel = _AmountDuel(means, shares, 1 if goal == "increase" else -1, spread**2, nonzero_share)
+    return duel, FEWEST_NONZERO / nonzero_share / float(means.min())
 
 
 @cache

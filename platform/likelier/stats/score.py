@@ -9,11 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likelier.stats.moments import TINY, Moments, comparable, scaled
+from likelier.stats.moments import FEWEST_NONZERO, TINY, Moments, fewest_nonzero, scaled
 from likelier.stats.posterior import Floats
 
 # Effects are relative to the total, but one near zero or with next to no spread is no yardstick.
 _YARDSTICKS = (0.1, 10)  # the least and the most, in spreads of the units with an amount
+# Where the tails differ, the side that has not met its large orders yet looks both low and steady.
+# Two margins for that fade as units with an amount come in. Their sizes are from simulation.
+_DOUBLE_VARIANCE_AT = 100
+_PLAIN_SKEW_AT = 3000
 
 
 class Score(NamedTuple):
@@ -22,7 +26,8 @@ class Score(NamedTuple):
     surplus: Floats  # the challenger's total, less its share of both totals
     pooled_variance: Floats  # of the surplus
     own_variance: Floats  # the same, by each side's own spread
-    third_cumulant: Floats
+    pooled_third: Floats  # its third cumulant
+    own_third: Floats
     surplus_per_lift: Floats
 
     @property
@@ -41,7 +46,8 @@ def score(base: Floats, other: Floats) -> Score:
         surplus=second.y - second.n * both.mean,
         pooled_variance=balance * squares,
         own_variance=(1 - share) ** 2 * second.squares + share**2 * first.squares,
-        third_cumulant=balance * (1 - 2 * share) * both.cubes,
+        pooled_third=balance * (1 - 2 * share) * both.cubes,
+        own_third=(1 - share) ** 3 * second.cubes - share**3 * first.cubes,
         surplus_per_lift=balance * yardstick,
     )
 
@@ -49,14 +55,20 @@ def score(base: Floats, other: Floats) -> Score:
 def fit_at_mean_ratio(base: Floats, other: Floats, effects: Floats) -> Floats:
     """The log likelihood at each log ratio of means, against that at the first of them."""
     base, other = scaled(base, math.exp(effects[0]))[..., None, :], other[..., None, :]
-    found, ready = score(base, other), comparable(Moments.of(base), Moments.of(other))
-    variance = found.variance
+    found, fewest = score(base, other), fewest_nonzero(Moments.of(base), Moments.of(other))
+    ready, fewest = fewest >= FEWEST_NONZERO, np.maximum(fewest, 1)
+    variance = found.variance * (1 + (_DOUBLE_VARIANCE_AT / fewest) ** 2)
     tilts = (effects - effects[0]) * (ready * found.surplus_per_lift / variance)
-    skew = ready * found.third_cumulant / variance
-    return np.asarray(tilts * (found.surplus - tilts * variance * _curvature(skew * tilts)))
+    # The sides' own skew leads back from what was seen to the null, hence its sign.
+    thirds = found.pooled_third, -found.own_third * _PLAIN_SKEW_AT / fewest
+    skew = np.maximum(*(tilts * (ready * third / found.variance) for third in thirds))
+    return np.asarray(tilts * (found.surplus - tilts * variance * _curvature(skew)))
 
 
 def _curvature(x: Floats) -> Floats:
-    """(e^x - 1 - x) / x², which is the normal distribution's half where there is no skew."""
-    x = np.where(np.abs(x) < 1e-6, 1e-6, np.minimum(x, 100))
+    """(e^x - 1 - x) / x², from the normal distribution's half upwards.
+
+    Skew never adds to the evidence: three cumulants say too little of the short tail.
+    """
+    x = np.minimum(np.maximum(x, 1e-6), 100)
     return np.asarray((np.expm1(x) / x - 1) / x)
