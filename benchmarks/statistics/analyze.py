@@ -1,4 +1,7 @@
-"""The time of `analyze` against tea-tasting, on the same tables with three metrics."""
+"""The time of `analyze` against tea-tasting, on the same tables with three metrics.
+
+For one core, as in the docs, run it under `taskset -c 0`.
+"""
 
 import numpy as np
 import pandas as pd

@@ -15,8 +15,9 @@ from likelier.stats.rule import decide
 @pytest.mark.parametrize("weights", errors.SPLITS, ids=str)
 @pytest.mark.parametrize("name", errors.TIES)
 def test_a_tie_is_rarely_confirmed_either_way(name, weights):
-    paths = errors.ties(errors.TIES[name], weights, runs=600, looks=200, buyers=1000)
-    assert max(errors.wrongly_confirmed(paths)) <= 0.05
+    paths = errors.ties(errors.TIES[name], weights, runs=500, looks=200, buyers=1000)
+    for min_lift in (None, errors.MIN_LIFT):
+        assert max(errors.wrongly_confirmed(paths, min_lift)) <= 0.05
 
 
 @pytest.mark.parametrize("weights", errors.SPLITS, ids=str)

@@ -89,6 +89,12 @@ def test_a_loser_does_not_taint_the_winner():
     assert result.advice().headline == "Ship B"
 
 
+def test_a_concern_colours_its_metric_though_the_control_is_not_best_on_it():
+    result = judge(rate("purchase", 4000, 4680, 4000), rate("click", 4000, 3000, 4000))
+    clicks = result.metrics[1]
+    assert [result.tone_of(clicks, v) for v in clicks.variants[1:]] == ["bad", "neutral"]
+
+
 def test_a_gain_proven_smaller_than_min_lift():
     result = compare({"A": (500_000, 5 * 10**6), "B": (515_000, 5 * 10**6)}, min_lift=0.1)
     assert (result.verdict, kinds(result)) == ("confirmed", [("too_small", "conversion", "B")])

@@ -62,7 +62,7 @@ def test_nearly_every_winner_is_confirmed_where_min_trials_is_all_that_waits():
 
 @pytest.mark.parametrize("case", planner.AMOUNT_CASES, ids=str)
 def test_planned_units_for_an_amount_are_within_20_percent_of_simulation(case):
-    assert planner.amount_planned_over_simulated(**case, runs=500) == pytest.approx([1, 1], abs=0.2)
+    assert planner.amount_planned_over_simulated(**case) == pytest.approx([1, 1], abs=0.2)
 
 
 def test_a_single_look_at_an_amount_needs_the_textbook_sample():

@@ -38,7 +38,7 @@ def aggregate(groups: Column, size: int, metrics: Sequence[Values]) -> Floats:
 def _terms(y: Column, n: Column | None = None) -> list[Column]:
     y = y.astype(float, copy=False)
     yy = y * y
-    terms = [(y != 0).astype(np.int32), y, yy, yy * y]
+    terms = [(y != 0).astype(float), y, yy, yy * y]
     if n is not None:
         n = n.astype(float, copy=False)
         nn = n * n

@@ -48,8 +48,8 @@ class Amounts:
     def summary(self, index: int) -> Summary:
         sums, posterior = self._sums[index], self.posteriors[index]
         known = self.has_data(index)
-        # Before any amount at all, the spread is unknown and not zero.
-        spread_known = known and any(each.nonzero for each in self._sums)
+        # Until two units have an amount, the spread is unknown and not zero.
+        spread_known = known and sum(each.nonzero for each in self._sums) > 1
         return Summary(
             trials=sums.units,
             total=float(sums.y),

@@ -171,10 +171,11 @@ class Result:
 
     def tone_of(self, metric: MetricResult, variant: VariantResult) -> Tone:
         """The colour of one challenger on one metric: grey until the evidence is decisive."""
-        if variant.harm == "harmed" or metric.variants[0].confirmed:
+        own = {(c.kind, c.metric) for c in self.concerns if c.variant in (variant.key, None)}
+        worse = ("metric", metric.key) in own and (variant.p_beats_control or 0) < 0.5
+        if worse or variant.harm == "harmed" or metric.variants[0].confirmed:
             return "bad"
-        about = [c.metric for c in self.concerns if c.variant in (variant.key, None)]
-        if metric.key == self.metrics[0].key and variant.confirmed and about:
+        if own and variant.confirmed and metric.key == self.metrics[0].key:
             return "caution"
         return "good" if variant.confirmed else "caution" if variant.flagged else "neutral"
 

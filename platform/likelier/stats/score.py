@@ -5,6 +5,7 @@ The cumulants of those tosses give a likelihood ratio, in which one huge order i
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ from likelier.stats.posterior import Floats
 # Effects are relative to the total, but one near zero or with next to no spread is no yardstick.
 _YARDSTICKS = (0.1, 10)  # the least and the most, in spreads of the units with an amount
 # Where the tails differ, the side that has not met its large orders yet looks both low and steady.
-# Two margins for that fade as units with an amount come in. Their sizes are from simulation.
+# These margins allow for that. Their sizes are from simulation, and two of them fade as units with
+# an amount come in.
 _DOUBLE_VARIANCE_AT = 100
-_PLAIN_SKEW_AT = 3000
+_PLAIN_SKEW_AT = 4000
+_UNEQUAL_SKEW_WEIGHT = 10
 
 
 class Score(NamedTuple):
@@ -59,9 +62,13 @@ def fit_at_mean_ratio(base: Floats, other: Floats, effects: Floats) -> Floats:
     ready, fewest = fewest >= FEWEST_NONZERO, np.maximum(fewest, 1)
     variance = found.variance * (1 + (_DOUBLE_VARIANCE_AT / fewest) ** 2)
     tilts = (effects - effects[0]) * (ready * found.surplus_per_lift / variance)
-    # The sides' own skew leads back from what was seen to the null, hence its sign.
-    thirds = found.pooled_third, -found.own_third * _PLAIN_SKEW_AT / fewest
-    skew = np.maximum(*(tilts * (ready * third / found.variance) for third in thirds))
+    thirds = (
+        found.pooled_third,
+        # The sides' own skew leads back from what was seen to the null, hence its sign.
+        -found.own_third * _PLAIN_SKEW_AT / fewest,
+        (found.pooled_third - found.own_third) * _UNEQUAL_SKEW_WEIGHT,
+    )
+    skew = reduce(np.maximum, (tilts * (ready * third / found.variance) for third in thirds))
     return np.asarray(tilts * (found.surplus - tilts * variance * _curvature(skew)))
 
 
