@@ -4,8 +4,10 @@ The log is copied into its new shape. All that was derived from it is dropped, e
 states and the stored looks, and the counter is asked to rebuild it.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -98,9 +100,17 @@ def _create_counter_tables() -> None:
     _create_clustered("counted_variants", experiment | {"variant": KEY})
     _create_clustered(
         "counted_metrics",
-        experiment | {"metric": KEY},
+        experiment | {"metric": KEY, "event": KEY},
+        _column("subtracted", sa.Boolean()),
         _column("window", sa.BigInteger(), nullable=True),
+        _column("amount", sa.Text(), nullable=True),
+        _column("cap", sa.Double(), nullable=True),
+        _column("filters", sa.Integer()),
     )
+    _create_clustered(
+        "counted_filters", experiment | {"metric": KEY, "attribute": KEY, "value": KEY}
+    )
+    _create("saved_metrics", {"key": KEY}, _column("document", sa.Text()))
 
 
 def _create_derived_tables() -> None:
@@ -136,8 +146,12 @@ def _create_derived_tables() -> None:
     _create_clustered(
         "cells",
         {**series, "day": sa.Integer(), "variant": KEY, "pending": sa.Boolean(), **bare},
-        *_counters("units", "successes", "junk", "before_exposure", "conflicted", "reassigned"),
+        *_counters("units", "successes", "junk", "before_exposure", "valueless"),
+        *_counters("conflicted", "reassigned"),
     )
+    cell = {**series, "day": sa.Integer(), "variant": KEY}
+    _create_clustered("amount_cells", cell, _column("sums", sa.Text()))
+    _create("event_names", {"name": KEY}, *_counters("latest_time"))
     _create_clustered("hourly_units", {**series, "hour": sa.Integer(), **bare}, *_counters("units"))
 
 
@@ -219,7 +233,11 @@ def _copy_events(tell: Callable[[str], object]) -> None:
     )
     part = "FROM old_events e WHERE (batch_id, position) > (:batch, :position) "
     within = f"{part} AND (batch_id, position) <= (:last_batch, :last_position)"
-    has_value = """(type = 'conversion' AND coalesce(details, '') LIKE '%"value":%')"""
+    has_value = (
+        "(type = 'conversion' AND details IS NOT NULL AND "
+        """(details LIKE '%"value":%' OR details LIKE '%"total":%'))"""
+    )
+    source = "(SELECT source FROM batches b WHERE b.id = e.batch_id) AS source"
     total = connection.scalar(sa.text("SELECT count(*) FROM old_events"))
     given = {"batch": -1, "position": 0}
     for done in range(0, total, _AT_ONCE):
@@ -231,15 +249,22 @@ def _copy_events(tell: Callable[[str], object]) -> None:
         plain = f"SELECT {_AS_THEY_WERE}, details, NULL, {client_time} {within} AND NOT {has_value}"
         connection.execute(sa.text(f"INSERT INTO events {plain}"), given)
         # In Python, since SQL's JSON functions would rewrite the attributes beside it.
-        valued = sa.text(f"SELECT {_AS_THEY_WERE}, details {within} AND {has_value}")
+        valued = sa.text(f"SELECT {_AS_THEY_WERE}, details, {source} {within} AND {has_value}")
         if rows := [_with_value(row._asdict()) for row in connection.execute(valued, given)]:
             connection.execute(sa.table("events", *map(sa.column, rows[0])).insert(), rows)
         given = {"batch": last_batch, "position": last_position}
 
 
 def _with_value(event: dict[str, Any]) -> dict[str, Any]:
+    """A Segment order's `total` is its value too."""
     details = msgspec.json.decode(event["details"], type=dict[str, msgspec.Raw])
     value = msgspec.json.decode(details.pop("value", b"null"))
+    if event.pop("source") == "segment" and value is None:
+        with suppress(TypeError, ValueError, OverflowError):
+            total = msgspec.json.decode(details["attributes"]).get("total")
+            value = (
+                None if isinstance(total, bool) or not math.isfinite(float(total)) else float(total)
+            )
     return event | {
         "value": value,
         "details": msgspec.json.encode(details).decode() if details else None,

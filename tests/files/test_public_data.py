@@ -1,6 +1,11 @@
 """Real files, each with one command."""
 
+import csv
+import io
 import json
+import zipfile
+from collections import Counter
+from operator import itemgetter
 
 import pytest
 
@@ -30,7 +35,15 @@ def test_the_landing_page(cli, datasets):
         *(datasets / "landing_page.csv.zip", "--variant", "group", "--unit", "user_id"),
         *("--outcome", "converted", "--time", "timestamp", "--dry-run"),
     )
-    counts = {"control": [17_468, 144_300], "treatment": [17_268, 144_389]}
+    with zipfile.ZipFile(datasets / "landing_page.csv.zip") as archive:
+        name = next(name for name in archive.namelist() if "MACOSX" not in name)
+        rows = list(csv.DictReader(io.TextIOWrapper(archive.open(name))))
+    first = {
+        row["user_id"]: row["group"] for row in sorted(rows, key=itemgetter("timestamp"))[::-1]
+    }
+    converted = {row["user_id"] for row in rows if row["converted"] == "1"}
+    trials, successes = Counter(first.values()), Counter(first[user] for user in converted)
+    counts = {group: [successes[group], trials[group]] for group in trials}
     assert (found["counted"]["converted"], found["excluded"]["conflicted"]) == (counts, 1895)
 
 

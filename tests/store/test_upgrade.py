@@ -88,7 +88,8 @@ def as_users_see_it(api):
     for key in SAME:
         look = api.look(key)
         figures = "key", "successes", "failures", "pending", "junk", "alpha", "p_beats_control"
-        variants = [[v[each] for each in figures] for m in look["metrics"] for v in m["variants"]]
+        declared = [metric for metric in look["metrics"] if not metric.get("automatic")]
+        variants = [[v[each] for each in figures] for m in declared for v in m["variants"]]
         seen[key] = look["verdict"], look["excluded"], look["peeking"], variants
         seen[key, "history"] = [at["verdict"] for at in export(key, "history.json")["looks"]]
         seen[key, "events"] = export(key, "events.json")
@@ -156,7 +157,7 @@ def test_a_database_of_the_release_opens_whole(released, tmp_path):
     (archive := tmp_path / "shop.jsonl").write_bytes(released.archive)
     load = [LIKELIER, "load", archive, "--experiment", "loaded", "--json"]
     loaded = json.loads(subprocess.check_output(load, env=env))["results"]
-    variants = [v for metric in loaded["metrics"] for v in metric["variants"]]
+    variants = [v for metric in loaded["metrics"][:3] for v in metric["variants"]]
     assert [[v["successes"], v["failures"]] for v in variants] == [
         v[1:3] for v in released.seen["shop"][3]
     ]

@@ -31,7 +31,7 @@ def train(file: Path, metric: str, smoothing: float | None) -> None:
     given = training.Training(metric, read_examples(str(file), file), smoothing)
     database = open_database()
     _describe(training.train(database, given))
-    if metric not in records.metric_keys(database):
+    if metric not in records.counted_events(database):
         click.echo(f"No experiment has the metric {metric!r} yet. Is it spelt right?", err=True)
 
 

@@ -126,4 +126,4 @@ def _add_totals(connection: Connection, tally: Tally, experiments: Collection[in
 def _add_trials(
     tally: Tally, series: tuple[int, str, str], hour: int, trials: int, successes: int, times: int
 ) -> None:
-    tally.add_units(series, hour, (trials, successes, 0, 0, 0, 0), times, bare=True)
+    tally.add_units(series, hour, (trials, successes, 0, 0, 0, 0, 0), times, bare=True)

@@ -9,12 +9,18 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Table, case, exist
 from likelier.counting.rule import Query
 from likelier.counting.turn import Note, Turn, in_parts, side_by_side
 from likelier.event_log import backlog
-from likelier.store.bulk import delete_rows, fetch_rows, insert_missing
+from likelier.store.bulk import delete_rows, fetch_rows, insert_missing, merge_rows
 from likelier.store.tables import log
 from likelier.store.tables.counts import experiment_counters
 from likelier.store.tables.experiments import counted_metrics, counted_periods
-from likelier.store.tables.filed import alias_owners, person_conversions, person_exposures
+from likelier.store.tables.filed import (
+    alias_owners,
+    event_names,
+    person_conversions,
+    person_exposures,
+)
 
+MAX_VALUE = 1e15  # a larger one is no amount, and sums of such could overflow
 ROWS_AT_ONCE = 4000  # in one transaction, which live events wait behind on SQLite
 
 # The changed events as they now stand, and those that may have been filed before.
@@ -47,7 +53,9 @@ def conversions_in(events: FromClause) -> Query:
     return select(
         person_of(events),
         event.metric.label("name"),
-        *event["time", "batch_id", "position", "unit", "experiment_id", "value", "junk"],
+        *event["time", "batch_id", "position", "unit", "experiment_id"],
+        case((func.abs(event.value) <= MAX_VALUE, event.value)).label("value"),
+        event.junk,
     ).where(event.type == "conversion")
 
 
@@ -57,7 +65,7 @@ _CHANGES = {
 }
 _period = counted_periods.c
 _METRICS = (
-    select(counted_periods, counted_metrics.c.metric)
+    select(counted_periods, counted_metrics.c.event)
     .join(counted_metrics, counted_metrics.c.experiment_id == _period.experiment_id)
     .join(experiment_counters, experiment_counters.c.experiment_id == _period.experiment_id)
     # A recount that has not begun will come to everyone anyway.
@@ -74,8 +82,8 @@ class Reach:
     def __init__(self, connection: Connection) -> None:
         # By an exposure's experiment, and by a conversion's name and the experiment that it names.
         self._periods: dict[Any, set[tuple[int, int, int]]] = {}
-        for experiment_id, starts, ends, isolated, metric in fetch_rows(connection, _METRICS):
-            subjects = experiment_id, (metric, experiment_id), None if isolated else (metric, None)
+        for experiment_id, starts, ends, isolated, name in fetch_rows(connection, _METRICS):
+            subjects = experiment_id, (name, experiment_id), None if isolated else (name, None)
             for subject in subjects:
                 self._periods.setdefault(subject, set()).add((experiment_id, starts, ends))
 
@@ -111,6 +119,10 @@ def _file(turn: Turn, table: Table, ids: Collection[int], reach: Reach) -> None:
     for rows in in_order(new):
         with turn.write(reach.of(table, rows)) as connection:
             insert_missing(connection, table, rows)
+    if new and table is person_conversions:
+        latest = {row[1]: row[2] for row in sorted(new, key=itemgetter(2))}
+        with turn.write() as connection:
+            merge_rows(connection, event_names, list(latest.items()), {"latest_time": "greatest"})
 
 
 def in_order(rows: list[Any]) -> list[Sequence[Any]]:

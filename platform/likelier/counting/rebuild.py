@@ -10,9 +10,9 @@ from likelier.store.tables import counts, filed
 from likelier.store.tables.log import batches
 
 _DERIVED = (
-    *(filed.person_exposures, filed.person_conversions),
+    *(filed.person_exposures, filed.person_conversions, filed.event_names),
     *(filed.alias_links, filed.alias_owners, filed.shared_ids),
-    *(counts.trials, counts.cells, counts.hourly_units, counts.round_notes),
+    *(counts.trials, counts.cells, counts.amount_cells, counts.hourly_units, counts.round_notes),
 )
 
 

@@ -1,16 +1,19 @@
 """Who counts where: one query, from exposures and conversions to cells.
 
     exposures(person, unit, experiment_id, variant, time, earlier_time)
-    conversions(person, name, time, experiment_id, junk)
+    conversions(person, name, time, value, experiment_id, junk)
 
 Aliases, voids, crawlers and clocks are settled before it. Times are microseconds since 1970.
 """
 
+from functools import reduce
+from operator import mul
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    Double,
     FromClause,
     Select,
     Subquery,
@@ -23,9 +26,15 @@ from sqlalchemy import (
 )
 
 from likelier import clock
+from likelier.counting import filters
 from likelier.store.tables.experiments import counted_metrics, counted_periods
 
 Query = Select[*tuple[Any, ...]]
+
+MILLION = 10**6  # amounts are counted to a millionth
+# A cell's sums of amounts, as the powers of a unit's amount y and of its number of events n.
+POWERS = {"y": (1, 0), "yy": (2, 0), "yyy": (3, 0), "n": (0, 1), "nn": (0, 2), "nnn": (0, 3)}
+POWERS |= {"yn": (1, 1), "yyn": (2, 1), "ynn": (1, 2)}
 
 _period, _metric = counted_periods.c, counted_metrics.c
 _NOW = bindparam("now", type_=BigInteger)
@@ -38,28 +47,42 @@ def outcomes(exposures: FromClause, conversions: FromClause) -> Query:
     closes_at = first.time + _metric.window
     bears_on_it = and_(
         event.person == first.person,
-        event.name == _metric.metric,
+        event.name == _metric.event,
         event.time.between(_period.starts, _period.ends),
         _metric.window.is_(None) | (event.time <= closes_at),
         (event.experiment_id == first.experiment_id)
         | (event.experiment_id.is_(None) & ~_period.isolated),
+        filters.passes(conversions),
     )
     # A corrected time is late by its delay in transit, so conversions count from the earlier one.
     afterwards = event.time >= first.earlier_time
+    counts = afterwards & ~event.junk
+    # One with a negative value takes money back, and is no further purchase.
+    happened = counts & ~_metric.subtracted & (func.coalesce(event.value, 0) >= 0)
+    value = case((_metric.subtracted, -func.abs(event.value)), else_=event.value)
+    kind, cap = func.min(_metric.amount), func.min(_metric.cap)
+    total = func.coalesce(func.sum(case((counts, value))), 0)
+    y = case((kind == "count", _count(happened)), (kind.is_not(None), total))
+    lacks_value = counts & event.value.is_(None) & _metric.amount.in_(["sum", "average"])
     return (
         select(
             first.person,
             first.experiment_id,
             *(
-                func.min(c).label(c.name)
-                for c in first["variant", "time", "conflicted", "reassigned"]
+                func.min(first[name]).label(name)
+                for name in ("variant", "time", "conflicted", "reassigned")
             ),
             _metric.metric,
             # No conversion counts after the end, so a window that is open then never closes.
             _any((closes_at > _NOW) | (closes_at > _period.ends)).label("pending"),
-            _any(afterwards & ~event.junk).label("successes"),
+            (func.round(case((y > cap, cap), else_=y) * MILLION, type_=Double) / MILLION).label(
+                "y"
+            ),
+            _count(happened & (_metric.amount == "average") & event.value.is_not(None)).label("n"),
+            _any(happened).label("successes"),
             _count(afterwards & event.junk).label("junk"),
             _count(~afterwards).label("before_exposure"),
+            _count(lacks_value).label("valueless"),
             func.min(case((closes_at > _NOW, closes_at))).label("due_at"),
         )
         .join_from(exposed, counted_periods, _period.experiment_id == first.experiment_id)
@@ -74,9 +97,14 @@ def cells(exposures: FromClause, conversions: FromClause) -> Query:
     each = outcomes(exposures, conversions).subquery().c
     day = each.time // literal_column(str(clock.DAY), BigInteger)
     cell = each.experiment_id, each.metric, day.label("day"), each.variant, each.pending
-    summed = each["successes", "junk", "before_exposure", "conflicted", "reassigned"]
+    summed = each["successes", "junk", "before_exposure", "valueless", "conflicted", "reassigned"]
     sums = (func.sum(column).cast(BigInteger).label(column.name) for column in summed)
-    return select(*cell, func.count().label("units"), *sums).group_by(*cell)
+    amounts = (
+        func.sum(reduce(mul, [each.y] * of_y + [each.n.cast(Double)] * of_n)).label(name)
+        for name, (of_y, of_n) in POWERS.items()
+    )
+    nonzero = _count(each.y != 0).label("nonzero")
+    return select(*cell, func.count().label("units"), *sums, nonzero, *amounts).group_by(*cell)
 
 
 def _first_exposures(exposures: FromClause) -> Subquery:

@@ -3,11 +3,18 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, func, select, update
+from sqlalchemy import Connection, Select, Table, exists, func, select, update
 
 from likelier import clock
+from likelier.counting import amounts
 from likelier.store.bulk import among, merge_rows
-from likelier.store.tables.counts import beta_states, cells, experiment_counters, hourly_units
+from likelier.store.tables.counts import (
+    amount_cells,
+    beta_states,
+    cells,
+    experiment_counters,
+    hourly_units,
+)
 
 Entry = tuple[str, tuple[Any, ...], list[int]]  # a table's name, a primary key, and what to add
 
@@ -45,6 +52,13 @@ class Tally:
         self.add(cells.name, cell, numbers, times)
         self.add(hourly_units.name, (experiment_id, metric, hour, bare), numbers[:1], times)
 
+    def add_amount(
+        self, series: tuple[int, str, str], hour: int, y: float, n: int, times: int
+    ) -> None:
+        experiment_id, metric, variant = series
+        cell = experiment_id, metric, hour // _HOURS_A_DAY, variant
+        self.add(amount_cells.name, cell, amounts.terms(y, n), times)
+
     def subtract_stored(self, connection: Connection, table: Table, *where: Any) -> None:
         stored = select(*table.primary_key, *table.c[SUMS[table]]).where(*where)
         size = len(table.primary_key)
@@ -61,6 +75,9 @@ class Tally:
         for table, sums in SUMS.items():
             rows = [(*key, *numbers) for name, key, numbers in entries if name == table.name]
             merge_rows(connection, table, rows, dict.fromkeys(sums, "add"))
+        amounts.add(
+            connection, {key: sums for name, key, sums in entries if name == amount_cells.name}
+        )
         # The number of events alone, which comes first, is in no result.
         return {
             key[0]
@@ -75,7 +92,10 @@ def cell_sums(experiment_ids: Collection[int]) -> Select[*tuple[Any, ...]]:
     series = cell.experiment_id, cell.metric, cell.variant
     sums = {"successes": cell.successes, "failures": cell.units - cell.successes, "junk": cell.junk}
     summed = select(*series, *(func.sum(each).label(name) for name, each in sums.items()))
-    return summed.where(among(cell.experiment_id, experiment_ids)).group_by(*series)
+    is_rate = (
+        exists().where(*(beta_states.c[each.name] == each for each in series)).correlate(cells)
+    )
+    return summed.where(among(cell.experiment_id, experiment_ids)).group_by(*series).having(is_rate)
 
 
 def update_beta_states(connection: Connection, experiment_ids: Collection[int]) -> None:

@@ -88,23 +88,20 @@ def _count_again(turn: Turn, people: Sequence[str], experiments: Collection[int]
 def add_trials(tally: Tally, added: Iterable[Any], removed: Iterable[Any] = ()) -> None:
     """Each is an experiment's id and a trial's document."""
 
-    def outcomes(documents: Iterable[Any]) -> Counter[Any]:
-        return Counter(
-            (experiment_id, shared, outcome)
-            for experiment_id, document in documents
-            for shared, on_each_metric in [_decode(document)]
-            for outcome in on_each_metric
-        )
-
-    change = outcomes(added)
-    change.subtract(outcomes(removed))
-    for (
-        experiment_id,
-        (variant, hour, *conflicts),
-        (metric, pending, *sums),
-    ), times in change.items():
+    change, amounts = Counter[Any](), Counter[Any]()
+    for documents, sign in ((added, 1), (removed, -1)):
+        for (experiment_id, document), times in Counter(map(tuple, documents)).items():
+            shared, outcomes = _decode(document)
+            for metric, pending, y, n, *numbers in outcomes:
+                change[experiment_id, shared, metric, pending, *numbers] += sign * times
+                if (y or n) and not pending:
+                    amounts[experiment_id, shared, metric, y, n] += sign * times
+    for (experiment_id, shared, metric, pending, *numbers), times in change.items():
+        variant, hour, *conflicts = shared
         series = experiment_id, metric, variant
-        tally.add_units(series, hour, (1, *sums, *conflicts), times, pending=pending > 0)
+        tally.add_units(series, hour, (1, *numbers, *conflicts), times, pending=pending > 0)
+    for (experiment_id, (variant, hour, *_), metric, y, n), times in amounts.items():
+        tally.add_amount((experiment_id, metric, variant), hour, y, n, times)
 
 
 def _trials(outcomes: list[Any]) -> Iterable[tuple[str, int, str, int | None]]:

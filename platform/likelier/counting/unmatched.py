@@ -10,7 +10,7 @@ from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Row, Text, cast, exists, func, select
+from sqlalchemy import Double, Row, Text, cast, exists, func, null, select, true
 
 from likelier import clock
 from likelier.counting import counter, rule
@@ -38,7 +38,11 @@ _latest = (
         (cast(_end.c.batch_id, Text) + " " + cast(_end.c.position, Text)).label("person"),
         person_of(_end).label("owner"),
         _end.c.metric.label("name"),
-        *_end.c["time", "experiment_id", "junk", "value", "unit"],
+        true().label(
+            "junk"
+        ),  # which the rule counts whatever its value, also where it is subtracted
+        null().cast(Double).label("value"),
+        *_end.c["time", "experiment_id", "unit", "batch_id", "position"],
     )
     .where(_end.c.type == "conversion")
     .where(_is_request.where(batches.c.id == _end.c.batch_id).scalar_subquery())
@@ -54,7 +58,7 @@ _exposures = (
     .where(
         exists().where(
             _metric.experiment_id == _filed.c.experiment_id,
-            _metric.metric == _latest.c.name,
+            _metric.event == _latest.c.name,
             _period.experiment_id == _filed.c.experiment_id,
             (_latest.c.experiment_id == _period.experiment_id)
             | (_latest.c.experiment_id.is_(None) & ~_period.isolated),
@@ -63,9 +67,9 @@ _exposures = (
     .cte("relevant")
 )
 _each = rule.outcomes(_exposures, _latest).subquery().c
-_OUTCOMES = select(
-    _each.person, func.max(_each.successes + _each.junk), func.max(_each.before_exposure)
-).group_by(_each.person)
+_OUTCOMES = select(_each.person, func.max(_each.junk), func.max(_each.before_exposure)).group_by(
+    _each.person
+)
 
 
 class Unmatched(NamedTuple):
@@ -95,7 +99,7 @@ def match_latest_conversions(database: Database) -> Matching:
         exposed = set(connection.scalars(select(_exposures.c.person).distinct()))
         rows = connection.execute(_OUTCOMES, {"now": clock.now_micros()})
         outcomes = {person: (counts, is_early) for person, counts, is_early in rows}
-    metrics = records.metric_keys(database)
+    metrics = records.counted_events(database)
     missed: dict[tuple[str, Miss], list[Row[Any]]] = defaultdict(list)
     for conversion in conversions:
         counts, is_early = outcomes.get(conversion.person, (False, False))

@@ -1,18 +1,20 @@
 """Checks everything that is derived against the event log, and repairs it."""
 
+import math
 from collections.abc import Collection, Iterator
+from typing import Any
 
-from sqlalchemy import Connection, Table, exists, func, literal, select, union_all
+from sqlalchemy import Connection, Row, Table, exists, func, literal, select, union_all
 
-from likelier.counting import aliases, bare, counter, filing, rebuild, rule
+from likelier.counting import aliases, amounts, bare, counter, filing, rebuild, rule
 from likelier.counting.lag import SETTLED
 from likelier.counting.rule import Query
-from likelier.counting.tally import Tally, cell_sums
+from likelier.counting.tally import SUMS, Tally, cell_sums
 from likelier.counting.trials import add_trials, filed_exposures
 from likelier.event_log.backlog import covers
 from likelier.store import Database
 from likelier.store.tables import filed
-from likelier.store.tables.counts import beta_states, cells, hourly_units, trials
+from likelier.store.tables.counts import amount_cells, beta_states, cells, hourly_units, trials
 from likelier.store.tables.experiments import experiments
 from likelier.store.tables.log import backlog, live_events
 
@@ -60,8 +62,13 @@ def _miscounts(
 ) -> Iterator[tuple[int, str]]:
     by_rule, by_trials = Tally(), Tally()
     everyone = rule.cells(filed_exposures(), filed.person_conversions)
+    exact = amounts.load(connection, settled)
     for row in connection.execute(everyone, {"now": now}):
-        by_rule.add(cells.name, (*row[:4], bool(row.pending), False), row[5:])
+        by_rule.add(cells.name, (*row[:4], bool(row.pending), False), row[5:][: len(SUMS[cells])])
+        if not (row.pending or _agree(row, exact.get(row[:4]))):
+            yield row.experiment_id, f"its amounts of {row.metric!r}"
+    for cell, sums in exact.items():
+        by_trials.add(amount_cells.name, cell, sums, -1)
     stored = select(trials.c.experiment_id, trials.c.document).execution_options(yield_per=10_000)
     for rows in connection.execute(stored).partitions():
         add_trials(by_trials, rows)
@@ -76,3 +83,13 @@ def _miscounts(
     held = {tuple(row) for row in connection.execute(states) if any(row[3:])}
     for experiment_id, metric, variant, *_ in summed ^ held:
         yield experiment_id, f"the Beta state of {variant!r} on {metric!r}"
+
+
+def _agree(by_rule: Row[Any], stored: list[int] | None) -> bool:
+    """The rule adds up in floating point, so its rounding is allowed for."""
+    sums = amounts.as_numbers([stored] if stored else [])
+    size = math.sqrt(sums["yy"] + sums["nn"]) + 1
+    return by_rule.nonzero == sums["nonzero"] and all(
+        abs((getattr(by_rule, name) or 0) - sums[name]) <= 1e-9 * size ** sum(powers)
+        for name, powers in rule.POWERS.items()
+    )

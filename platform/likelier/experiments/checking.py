@@ -8,7 +8,7 @@ import msgspec
 
 from likelier import validation
 from likelier.errors import ConflictError, InvalidError, Problem
-from likelier.experiments.model import DataKind, Definition, Experiment
+from likelier.experiments.model import DataKind, Definition, Experiment, Metric, Prior
 
 MAX_VALUE_BYTES = 32_768
 
@@ -39,6 +39,8 @@ def _problems(definition: Definition) -> Iterator[Problem]:
             yield Problem(f"variants[{index}].value", fault)
         elif len(msgspec.json.encode(variant.value)) > MAX_VALUE_BYTES:
             yield Problem(f"variants[{index}].value", f"is over {MAX_VALUE_BYTES:,} bytes")
+    for index, metric in enumerate(definition.metrics):
+        yield from metric_problems(metric, f"metrics[{index}].")
     deciding = definition.metrics[0]
     if deciding.guardrail:
         yield Problem("metrics[0].guardrail", "the first metric decides, so it is no guardrail")
@@ -49,6 +51,17 @@ def _problems(definition: Definition) -> Iterator[Problem]:
             yield Problem(name, "must be between the years 1971 and 2999")
     if definition.starts_at and definition.ends_at and definition.ends_at < definition.starts_at:
         yield Problem("ends_at", "is before starts_at")
+
+
+def metric_problems(metric: Metric, place: str = "") -> Iterator[Problem]:
+    if metric.subtract and metric.kind != "sum":
+        yield Problem(f"{place}subtract", "is only for a sum")
+    if metric.subtract == metric.event:
+        yield Problem(f"{place}subtract", "must be another event than the one that is added up")
+    if metric.cap and metric.kind not in ("sum", "count"):
+        yield Problem(f"{place}cap", "is only for a sum or a count")
+    if metric.kind != "rate" and metric.prior != Prior():
+        yield Problem(f"{place}prior", "is only for a rate")
 
 
 def check_lifecycle(old: Experiment, new: Definition) -> None:
@@ -108,7 +121,7 @@ def _changes_to_shape(old: Experiment, new: Definition) -> Iterator[str]:
         after = kept.get(before.key)
         if before.guardrail and not (after and after.guardrail):
             yield f"the guardrail {before.key!r}"
-        for name in ("prior", "goal", "window_hours"):
+        for name in ("prior", "goal", "window_hours", "kind", "event", "where", "subtract", "cap"):
             if after and getattr(before, name) != getattr(after, name):
                 yield f"the {name} of {before.key!r}"
 

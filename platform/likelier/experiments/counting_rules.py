@@ -1,26 +1,52 @@
 """The part of a definition that says what is counted, and its copy in SQL for the counter."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, delete, exists, select, update
 
 from likelier import clock
-from likelier.experiments.model import Experiment
+from likelier.experiments.model import Experiment, Metric, Wanted
+from likelier.stats.inputs import AmountKind
 from likelier.store.bulk import among, insert_rows, merge_rows
 from likelier.store.tables.counts import beta_states, counter_state, experiment_counters
-from likelier.store.tables.experiments import counted_metrics, counted_periods, counted_variants
+from likelier.store.tables.experiments import (
+    counted_filters,
+    counted_metrics,
+    counted_periods,
+    counted_variants,
+)
 from likelier.store.tables.log import events
 
 NEVER = 2**63 - 1
+
+
+class CountedMetric(NamedTuple):
+    events: Mapping[str, bool]  # each with whether it is subtracted
+    window: int | None
+    amount: AmountKind | None
+    cap: float | None
+    filters: Mapping[str, set[str]]
+
+    @classmethod
+    def of(cls, metric: Metric, *, with_revenue: bool) -> "CountedMetric":
+        return cls(
+            events={metric.event: False} | ({metric.subtract: True} if metric.subtract else {}),
+            window=round(metric.window_hours * clock.HOUR) if metric.window_hours else None,
+            amount=metric.kind if metric.kind != "rate" else "sum" if with_revenue else None,
+            cap=metric.cap,
+            filters={name: set(_spellings(wanted)) for name, wanted in metric.where.items()},
+        )
 
 
 class CountingRules(msgspec.Struct, frozen=True):
     start: int
     end: int
     variants: frozenset[str]
-    windows: Mapping[str, int | None]  # by metric
+    metrics: Mapping[str, CountedMetric]
     isolated: bool
 
     @classmethod
@@ -30,9 +56,12 @@ class CountingRules(msgspec.Struct, frozen=True):
             start=NEVER if experiment.status == "draft" else start,
             end=clock.to_micros(experiment.ends_at) if experiment.ends_at else NEVER,
             variants=frozenset(experiment.variant_keys),
-            windows={
-                metric.key: round(hours * clock.HOUR) if (hours := metric.window_hours) else None
-                for metric in experiment.metrics
+            # Revenue shares the deciding rate's cells, which spares a metric's worth of counting.
+            metrics={
+                metric.key: CountedMetric.of(
+                    metric, with_revenue=bool(experiment.revenue and not index)
+                )
+                for index, metric in enumerate(experiment.metrics)
             },
             isolated=experiment.imported,
         )
@@ -40,10 +69,22 @@ class CountingRules(msgspec.Struct, frozen=True):
 
 def save(connection: Connection, experiment: Experiment) -> None:
     rules, this = CountingRules.of(experiment), experiment.id
+    metrics = [
+        (this, key, *event, metric.window, metric.amount, metric.cap, len(metric.filters))
+        for key, metric in rules.metrics.items()
+        for event in metric.events.items()
+    ]
+    filters = [
+        (this, key, attribute, value)
+        for key, metric in rules.metrics.items()
+        for attribute, values in metric.filters.items()
+        for value in values
+    ]
     for table, rows in (
         (counted_periods, [(this, rules.start, rules.end, rules.isolated)]),
         (counted_variants, [(this, variant) for variant in rules.variants]),
-        (counted_metrics, [(this, *metric) for metric in rules.windows.items()]),
+        (counted_metrics, metrics),
+        (counted_filters, filters),
     ):
         connection.execute(delete(table).where(table.c.experiment_id == this))
         insert_rows(connection, table, rows)
@@ -60,6 +101,15 @@ def note_edit(connection: Connection, old: Experiment, new: Experiment) -> None:
     connection.execute(change.values(version=counters.version + 1))
 
 
+def _spellings(wanted: Wanted | tuple[Wanted, ...]) -> Iterator[str]:
+    """Values are compared as text, since clients differ in whether they send 2, 2.0 or "2"."""
+    for value in wanted if isinstance(wanted, tuple) else (wanted,):
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        yield text
+        if re.fullmatch(r"-?\d+(\.0)?", text):
+            yield from (text.removesuffix(".0"), f"{text.removesuffix('.0')}.0")
+
+
 def _changes_counts(connection: Connection, old: Experiment, new: Experiment) -> bool:
     before, after = CountingRules.of(old), CountingRules.of(new)
     has_events = select(exists().where(events.c.experiment_id == old.id))
@@ -71,15 +121,16 @@ def _changes_counts(connection: Connection, old: Experiment, new: Experiment) ->
 
 
 def _lay_out_beta_states(connection: Connection, experiment: Experiment) -> None:
-    """One row for each metric and variant, holding its prior."""
-    kept = among(beta_states.c.metric, [metric.key for metric in experiment.metrics])
+    """One row for each rate and variant, holding its prior."""
+    rates = [metric for metric in experiment.metrics if metric.kind == "rate"]
+    kept = among(beta_states.c.metric, [metric.key for metric in rates])
     kept &= among(beta_states.c.variant, experiment.variant_keys)
     connection.execute(
         delete(beta_states).where(beta_states.c.experiment_id == experiment.id, ~kept)
     )
     priors = [
         (experiment.id, metric.key, variant.key, metric.prior.alpha, metric.prior.beta)
-        for metric in experiment.metrics
+        for metric in rates
         for variant in experiment.variants
     ]
     merge_rows(connection, beta_states, priors, {"prior_alpha": "replace", "prior_beta": "replace"})

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from likelier.stats.inputs import Goal, LiftPrior
+from likelier.stats.inputs import Goal, Kind, LiftPrior
 from likelier.validation import Line, Name, Prose, Time, UrlKey
 
 MAX_VARIANTS = 20
@@ -42,12 +42,30 @@ class Variant(_Strict, frozen=True):
             msgspec.structs.force_setattr(self, "value", self.key)
 
 
+Wanted = Line | bool | int | float
+Where = Annotated[
+    dict[Name, Wanted | Annotated[tuple[Wanted, ...], Meta(min_length=1, max_length=100)]],
+    Meta(max_length=10, description="For each attribute, the value or values that an event needs"),
+]
+
+
 class Metric(_Strict, frozen=True):
     key: Name
     prior: Prior = Prior()
     goal: Goal = "increase"
     guardrail: bool = False
     window_hours: Annotated[float, Meta(gt=0, le=24 * 366)] | None = None
+    kind: Kind = "rate"
+    event: Annotated[Line, Meta(description="What conversions name; by default the key")] = ""
+    where: Where = {}
+    subtract: Annotated[Name | None, Meta(description="An event whose values are taken off")] = None
+    cap: Annotated[float, Meta(gt=0, le=1e15, description="The most that a unit adds")] | None = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        if not self.event:
+            msgspec.structs.force_setattr(self, "event", self.key)
 
 
 def new_seed() -> str:
@@ -111,6 +129,18 @@ class Experiment(Definition, frozen=True, kw_only=True):
     @property
     def variant_keys(self) -> tuple[str, ...]:
         return tuple(variant.key for variant in self.variants)
+
+    @property
+    def revenue(self) -> Metric | None:
+        """What is judged beside a deciding rate whose events' values no metric sums."""
+        deciding = self.metrics[0]
+        summed = {metric.event for metric in self.metrics if metric.kind == "sum"}
+        if deciding.kind != "rate" or deciding.event in summed:
+            return None
+        keys = {metric.key for metric in self.metrics}
+        names = ["revenue"] * (deciding.goal == "increase") + [f"value of {deciding.key}"]
+        key = next((name for name in names if name not in keys), None)
+        return msgspec.structs.replace(deciding, key=key, kind="sum") if key else None
 
     @property
     def expected_split(self) -> tuple[float, ...] | None:

@@ -47,10 +47,10 @@ def edited_since(connection: Connection, revision: int) -> list[Experiment]:
     return [decode(document) for (document,) in documents]
 
 
-def metric_keys(database: Database) -> set[str]:
-    """Of all experiments."""
+def counted_events(database: Database) -> set[str]:
+    """The names that some experiment's metric reads."""
     with database.read() as connection:
-        return set(connection.scalars(select(counted_metrics.c.metric).distinct()))
+        return set(connection.scalars(select(counted_metrics.c.event).distinct()))
 
 
 def matching(

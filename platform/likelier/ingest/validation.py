@@ -131,12 +131,17 @@ def _variant(key: str | int, experiment: Experiment, experiments: ExperimentCach
 
 
 def _metric(key: str | int | None, experiment: Experiment) -> str:
-    known = [metric.key for metric in experiment.metrics]
-    if (key := known[0] if key is None else _text(key, "metric")) in known:
-        return key
-    raise _RefusedError(
-        "metric", f"{experiment.key} has no metric {key!r}, only {', '.join(known)}"
-    )
+    known = {metric.key: metric.kind for metric in experiment.metrics}
+    key = experiment.metrics[0].key if key is None else _text(key, "metric")
+    if key not in known:
+        raise _RefusedError(
+            "metric", f"{experiment.key} has no metric {key!r}, only {', '.join(known)}"
+        )
+    if known[key] != "rate":
+        raise _RefusedError(
+            "metric", f"{key!r} is an amount, which needs each unit's own conversions"
+        )
+    return key
 
 
 def _details(**given: Any) -> str:

@@ -31,7 +31,7 @@ from sqlalchemy.sql.functions import FunctionElement
 # A row is a tuple or an array-like struct, in the order of the table's columns.
 # Its values are those of the SQL types: a time is microseconds, a document its JSON text.
 Rows = Sequence[Any]
-Merge = Literal["add", "replace"]
+Merge = Literal["add", "greatest", "replace"]
 
 _MANY = 250  # from this many rows on, each database has a quicker way in than JSON
 
@@ -223,11 +223,12 @@ def _insert(dialect: Dialect, table: Table, columns: tuple[str, ...]) -> str:
 @cache
 def _merge(dialect: Dialect, table: Table, merge: tuple[tuple[str, Merge], ...]) -> str:
     key = _primary_key(table)
+    greatest = "max" if dialect.name == "sqlite" else "greatest"
     changes = []
     for name, how in merge:
         column = _names(dialect, [name])
         old, new = f"{table.name}.{column}", f"excluded.{column}"
-        value = {"add": f"{old} + {new}", "replace": new}
+        value = {"add": f"{old} + {new}", "greatest": f"{greatest}({old}, {new})", "replace": new}
         changes.append(f"{column} = {value[how]}")
     action = f"UPDATE SET {', '.join(changes)}" if changes else "NOTHING"
     insert = _insert(dialect, table, key + tuple(name for name, _ in merge))

@@ -7,10 +7,11 @@ import msgspec
 
 from likelier.decisions import history, latest
 from likelier.decisions.documents import Point, Results
-from likelier.errors import NotFoundError
+from likelier.errors import ConflictError, NotFoundError
 from likelier.experiments import records
 from likelier.files.exports import archive, logged
 from likelier.files.exports.spreadsheet import csv_pages
+from likelier.ingest.batches import is_busy
 from likelier.store import Database
 
 MEDIA_TYPES = {
@@ -53,6 +54,8 @@ def export(
 def _from_log(database: Database, key: str, name: str, texts: bool) -> Iterator[bytes]:
     with database.read(bulk=True) as connection:  # one snapshot, however long the download takes
         experiment = records.load(connection, key)
+        if is_busy(connection, experiment.id):
+            raise ConflictError(f"An import into {key} is under way. Export it when that is done.")
         pages = logged.pages(connection, experiment)
         if not texts:
             pages = ([msgspec.structs.replace(e, text=None) for e in page] for page in pages)

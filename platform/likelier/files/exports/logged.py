@@ -103,8 +103,9 @@ def _shared(experiment: Experiment) -> Select[*tuple[Any, ...]]:
         exposed.group_by(log.unit).cte("exposed"), links.alias, links.unit, "owners"
     )
     ids = select(with_linked(owners, links.unit, links.alias, "all_ids").c.unit)
+    names = {name for metric in rules.metrics.values() for name in metric.events}
     converted = (log.type == "conversion") & log.experiment_id.is_(None)
-    converted &= among(log.metric, rules.windows.keys()) & log.time.between(rules.start, rules.end)
+    converted &= among(log.metric, names) & log.time.between(rules.start, rules.end)
     # Every claim on these ids, since a second one undoes the first.
     return select(live_events).where(
         converted | (log.type == "alias"), func.coalesce(log.alias, log.unit).in_(ids)

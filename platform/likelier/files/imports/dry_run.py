@@ -13,6 +13,7 @@ from likelier.experiments import records
 from likelier.experiments.model import DataKind, Experiment
 from likelier.files.imports.summary import Counted
 from likelier.ingest.long_batch import LongBatch
+from likelier.stats.inputs import MetricCounts
 from likelier.store import Database
 
 
@@ -39,5 +40,6 @@ def count_apart(
             for variant, counts in zip(experiment.variant_keys, metric.counts, strict=True)
         }
         for metric in observation.observed.metrics
+        if isinstance(metric, MetricCounts)
     }
     return {metric: counted[metric] for metric in metrics}, observation.excluded

@@ -48,8 +48,11 @@ def fit(dataset: Dataset, options: Options, existing: Experiment | None, *, keep
     if existing and keep:
         check_settings(options, existing)
         _check_variants(dataset, keys, existing)
-        return Fit(existing, keys, _metrics_among(dataset.metrics, existing, notes), notes)
+        metrics = _metrics_among(dataset.metrics, existing, notes)
+        _check_plain_rates(metrics, existing)
+        return Fit(existing, keys, metrics, notes)
     experiment = _shaped(set(keys.values()), dataset.metrics, options, existing)
+    _check_plain_rates(dataset.metrics, experiment)
     if not options.control:
         notes.append(
             f"{shown(experiment.variant_keys[0])} is the control; --control names another."
@@ -112,6 +115,15 @@ def _check_variants(dataset: Dataset, keys: dict[str, str], existing: Experiment
                 f"{shown(name)}, only {listed(existing.variant_keys)}. Give --rename "
                 f"{shown(f'{name}=NAME')}, or leave it out with --skip-variant {shown(name)}",
                 "rename",
+            )
+
+
+def _check_plain_rates(keys: Collection[str], experiment: Experiment) -> None:
+    for metric in experiment.metrics:
+        if metric.key in keys and (metric.kind != "rate" or metric.where):
+            raise ConflictError(
+                f"A file says only yes or no, and {shown(metric.key)} needs more: values or "
+                "attributes. Send those to the API, or give another --experiment"
             )
 
 

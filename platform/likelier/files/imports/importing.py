@@ -172,6 +172,7 @@ class _Import:
     def _events(self, fit: Fit, untimed: int, stage: str) -> Iterator[Event]:
         experiment, variants, metrics = fit.experiment.id, fit.variants, fit.metrics
         kind: EventType = "totals" if self._options.cumulative else "counts"
+        events = {metric.key: metric.event for metric in fit.experiment.metrics}
         last = None
         for unit, name, time, values in reported(self._dataset.rows, stage, self._progress):
             time = time or untimed
@@ -186,7 +187,9 @@ class _Import:
             if True in values:
                 for metric, converted in zip(metrics, values, strict=True):
                     if converted:
-                        yield Event(0, 0, "conversion", time, experiment, None, metric, unit)
+                        yield Event(
+                            0, 0, "conversion", time, experiment, None, events[metric], unit
+                        )
 
     def _summary(self, outcome: Outcome, fit: Fit, new: Sequence[Mark]) -> Summary:
         return Summary(

@@ -61,8 +61,9 @@ def with_results(database: Database, summary: Summary) -> Summary:
     results = latest.results_of(database, summary.experiment)
     counted = {
         metric.key: {
-            variant.key: (variant.successes, variant.trials) for variant in metric.variants
+            variant.key: (variant.successes or 0, variant.trials) for variant in metric.variants
         }
         for metric in results.metrics
+        if metric.kind == "rate"
     }
     return replace(summary, counted=counted, excluded=results.excluded, results=results)

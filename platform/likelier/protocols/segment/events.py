@@ -15,6 +15,8 @@ from likelier.validation import explain
 
 SOURCE = "segment"
 EXPOSURE = "Experiment Viewed"
+ORDER = "Order Completed"
+_AMOUNTS = ("revenue", "value", "total")  # the first that is given is the value
 CALLS = ("track", "identify", "alias", "page", "screen", "group")
 
 
@@ -37,7 +39,7 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
         _drop_stand_ins(message)
         try:
             if event := _event(message, user_agent):
-                event.id = _given(message.message_id)
+                event.id = _order_id(event) or _given(message.message_id)
                 event.time = _time(message, skew)
         except InvalidError as error:
             problems += [Problem(each.field, each.message, index) for each in error.problems]
@@ -113,10 +115,24 @@ def _exposure(message: Message, unit: Label, user_agent: str | None) -> Exposure
     )
 
 
+def _order_id(event: Sent) -> str | None:
+    """A page that is reloaded sends its order again, as a new message."""
+    if not (isinstance(event, Conversion) and event.metric == ORDER):
+        return None
+    order = (event.attributes or {}).get("order_id")
+    if not (order and isinstance(order, str | int)) or is_stand_in(order):
+        return None
+    return f"order-{_digest([str(event.unit), str(order)])}"
+
+
+def _digest(parts: object) -> str:
+    return blake2b(msgspec.json.encode(parts), digest_size=12).hexdigest()
+
+
 def _implied_link(anonymous: Label, user: Label, message_ids: list[Id]) -> Alias:
     """Each batch keeps its own, so that it outlasts the voiding of others. A retry adds none."""
-    digest = blake2b(msgspec.json.encode(message_ids), digest_size=12).hexdigest()
-    return Alias(id=f"link-{digest}" if all(message_ids) else None, alias=anonymous, unit=user)
+    link_id = f"link-{_digest(message_ids)}" if all(message_ids) else None
+    return Alias(id=link_id, alias=anonymous, unit=user)
 
 
 def _sent_at(delivery: Delivery) -> datetime | None:
@@ -134,7 +150,7 @@ def _time(message: Message, skew: timedelta) -> datetime | None:
 
 
 def _revenue(properties: dict[str, Any]) -> float | None:
-    amount = properties.get("revenue", properties.get("value"))
+    amount = next((properties[name] for name in _AMOUNTS if properties.get(name) is not None), None)
     if amount is None or isinstance(amount, bool):
         return None
     try:

@@ -36,11 +36,24 @@ cells = Table(
     Column("pending", Boolean, primary_key=True),  # the conversion window is still open
     Column("bare", Boolean, primary_key=True),  # from counts or totals, which name no units
     counter("units"),
-    counter("successes"),
+    counter("successes"),  # units that had the event
     counter("junk"),  # conversions that are held as spam
     counter("before_exposure"),  # conversions that came too early
+    counter("valueless"),  # conversions that lack a value, where one is wanted
     counter("conflicted"),  # units whose first id saw two variants
     counter("reassigned"),  # other units that saw two variants, under different ids
+    sqlite_with_rowid=False,
+)
+
+# The rest of a cell: the sums of its units' amounts, without pending units.
+amount_cells = Table(
+    "amount_cells",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("metric", Key, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("variant", Key, primary_key=True),
+    Column("sums", Text, nullable=False),  # JSON: whole numbers of any size
     sqlite_with_rowid=False,
 )
 
@@ -56,7 +69,7 @@ hourly_units = Table(
     sqlite_with_rowid=False,
 )
 
-# Sums of cells, pending ones included.
+# For each rate, the sums of its cells, pending ones included.
 beta_states = Table(
     "beta_states",
     metadata,

@@ -1,4 +1,4 @@
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Table, Text
 
 from likelier.store.tables.columns import Key, Moment, Serial, metadata
 
@@ -35,13 +35,37 @@ counted_variants = Table(
     sqlite_with_rowid=False,
 )
 
+# A row for each event that a metric reads.
 counted_metrics = Table(
     "counted_metrics",
     metadata,
     Column("experiment_id", Integer, primary_key=True),
     Column("metric", Key, primary_key=True),
+    Column("event", Key, primary_key=True),
+    Column("subtracted", Boolean, nullable=False),
     Column("window", BigInteger),
+    Column("amount", Text),  # its kind, if one is wanted: sum, count or average
+    Column("cap", Double),
+    Column("filters", Integer, nullable=False),  # how many attributes an event must match
     sqlite_with_rowid=False,
+)
+
+counted_filters = Table(
+    "counted_filters",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("metric", Key, primary_key=True),
+    Column("attribute", Key, primary_key=True),
+    Column("value", Key, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Definitions for experiments to copy.
+saved_metrics = Table(
+    "saved_metrics",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("document", Text, nullable=False),
 )
 
 # Who changed what.

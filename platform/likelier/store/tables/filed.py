@@ -60,3 +60,11 @@ shared_ids = Table(
     Column("person", Key, primary_key=True),
     counter("aliases"),
 )
+
+# When each name was last seen on a conversion, voided ones included.
+event_names = Table(
+    "event_names",
+    metadata,
+    Column("name", Key, primary_key=True),
+    counter("latest_time"),
+)

@@ -38,7 +38,7 @@ def _allow_a_file(endpoint: str | None, _values: object) -> None:
 @blueprint.get("")
 @requires(May.READ)
 def index() -> Response:
-    place, known = read_query(_Place), records.metric_keys(database())
+    place, known = read_query(_Place), records.counted_events(database())
     held_by_metric = review.held_by_metric(database(), known)
     metric = place.metric or max(held_by_metric, key=held_by_metric.__getitem__, default=None)
     held = bool(held_by_metric.get(metric or "")) if place.held is None else place.held
@@ -76,7 +76,7 @@ def train() -> Response:
             file.save(copy.name)
             examples = read_examples(file.filename or "The file", Path(copy.name))
         flash(training.train(database(), msgspec.structs.replace(given, examples=examples)).state)
-        if given.metric not in records.metric_keys(database()):
+        if given.metric not in records.counted_events(database()):
             flash(f"No experiment has the metric {given.metric} yet. Is it spelt right?", "warning")
         return redirect(url_for(".index", metric=given.metric), 303)
     return index()

@@ -1,0 +1,53 @@
+"""The cells' sums of amounts, kept as whole numbers of millionths.
+
+In floating point, one mistaken order of 10¹⁴ would drown all others, and voiding it would not
+bring them back. These sums are exact, so they also come out the same in any order.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, bindparam, select
+
+from likelier.counting.rule import MILLION, POWERS
+from likelier.store.bulk import among, delete_rows, fetch_rows, replace_rows
+from likelier.store.tables.counts import amount_cells
+
+Cell = tuple[Any, ...]  # an experiment, a metric, a day and a variant
+
+_STORED = select(amount_cells).where(among(amount_cells.c.experiment_id, bindparam("ids")))
+_decode = msgspec.json.Decoder(list[int]).decode
+
+
+def terms(y: float, n: int) -> list[int]:
+    """What one unit adds: whether it has an amount, and then each of the POWERS."""
+    millionths = round(y * MILLION)
+    return [int(millionths != 0), *(millionths**of_y * n**of_n for of_y, of_n in POWERS.values())]
+
+
+def as_numbers(cells: Iterable[Sequence[int]]) -> dict[str, Any]:
+    """These cells together, by the names of `stats.inputs.Sums`."""
+    nonzero, *sums = [sum(each) for each in zip(*cells, strict=True)] or terms(0, 0)
+    powers = zip(POWERS.items(), sums, strict=True)
+    return {"nonzero": nonzero} | {
+        name: total / MILLION**of_y for (name, (of_y, _)), total in powers
+    }
+
+
+def load(connection: Connection, experiment_ids: Collection[int]) -> dict[Cell, list[int]]:
+    rows = fetch_rows(connection, _STORED, ids=experiment_ids)
+    return {tuple(cell): _decode(sums) for *cell, sums in rows}
+
+
+def add(connection: Connection, changes: dict[Cell, list[int]]) -> None:
+    """In Python, since SQLite's whole numbers are too small."""
+    stored, rows, emptied = load(connection, {cell[0] for cell in changes}), [], []
+    for cell, change in changes.items():
+        sums = [sum(pair) for pair in zip(stored.get(cell, terms(0, 0)), change, strict=True)]
+        if any(sums):
+            rows.append((*cell, msgspec.json.encode(sums).decode()))
+        else:
+            emptied.append(cell)
+    replace_rows(connection, amount_cells, rows)
+    delete_rows(connection, amount_cells, emptied)
