@@ -6,7 +6,19 @@ from importlib import import_module
 from benchmarks.table import show
 from likelier.web.server import collect_garbage_rarely
 
-NAMES = ("ingest", "looks", "growth", "commands", "pages", "reports", "files", "spam", "soak")
+NAMES = (
+    "shop_ingest",
+    "shop_at_scale",
+    "ingest",
+    "looks",
+    "growth",
+    "commands",
+    "pages",
+    "reports",
+    "files",
+    "spam",
+    "soak",
+)
 
 collect_garbage_rarely()  # as in a server's worker
 show(row for name in sys.argv[1:] or NAMES for row in import_module(f"benchmarks.{name}").rows())

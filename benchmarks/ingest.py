@@ -12,10 +12,11 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from benchmarks.installations import BACKENDS, empty_databases, fill
+from benchmarks.installations import BACKENDS, empty_databases, fill, stored_bytes
 from benchmarks.load import baselines, wrk
 from benchmarks.table import Row
 from likelier.access.keys import create_key
+from likelier.counting import counter
 from likelier.settings import Settings
 from likelier.store import Database
 from tests.support.api import Api, counts, rates
@@ -52,7 +53,7 @@ def _on(backend: str) -> Iterator[Row]:
         baselines.Base.metadata.create_all(plain)
         for _ in range(UNITS // 50_000):
             baselines.bulk_insert(plain, 50_000)
-        ours, theirs = _bytes(baselines.plain_engine(url)) / events, _bytes(plain) / UNITS
+        ours, theirs = stored_bytes(url) / events, stored_bytes(plain_url) / UNITS
         yield Row("stored per event", f"{ours:.0f} B", f"plain table {theirs:.0f} B", ours / theirs)
         with (
             Server(url, workers=2) as server,
@@ -70,14 +71,6 @@ def _baseline(url: str, threads: int) -> Server:
     server = Server(url, workers=2, command=command)
     server.environment["PYTHONPATH"] = str(Path.cwd())
     return server
-
-
-def _bytes(engine: Engine) -> int:
-    query = "SELECT pg_database_size(current_database())"
-    if engine.name == "sqlite":
-        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-    with engine.connect() as connection:
-        return int(connection.exec_driver_sql(query).scalar_one())
 
 
 def _singles(server: Server, key: str, bare: Server, orm: Server) -> Iterator[Row]:
@@ -100,6 +93,8 @@ def _singles(server: Server, key: str, bare: Server, orm: Server) -> Iterator[Ro
 
 
 def _batches(server: Server, key: str, plain: Engine) -> Iterator[Row]:
+    """Until they are counted."""
+    database = Database(server.database_url)
     basic = "Basic " + b64encode(f"{key}:".encode()).decode()
     found: dict[str, list[float]] = {kind: [] for kind in ("plain", *BATCHES)}
     for _ in range(ROUNDS):
@@ -110,9 +105,12 @@ def _batches(server: Server, key: str, plain: Engine) -> Iterator[Row]:
         for kind, (_, path, _) in BATCHES.items():
             authorization = basic if kind.startswith("segment") else f"Bearer {key}"
             # Longer, since the 32,000 events still in flight at the end go uncounted.
+            start = time.perf_counter()
             load = wrk.run(server.url + path, kind, authorization, 2 * SECONDS)
-            found[kind].append(1000 * load.rate)
+            counter.catch_up(database)
+            found[kind].append(1000 * load.rate * 2 * SECONDS / (time.perf_counter() - start))
             time.sleep(1.5)  # for the requests that wrk left in flight
+    database.close()
     rate = {kind: statistics.median(each) for kind, each in found.items()}
     for kind, (work, _, target) in BATCHES.items():
         against = f"bulk inserts {rate['plain']:,.0f}/s"

@@ -3,10 +3,11 @@
 import random
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from benchmarks.load.wrk import random_unit
 from likelier import clock
+from likelier.counting import counter
 from likelier.experiments import lifecycle
 from likelier.ingest.group_commit import LogWriter
 from likelier.ingest.wire import Conversion, Exposure, Sent, Submission
@@ -48,4 +49,13 @@ def fill(database: Database, units: int, *, in_order: bool = False) -> int:
             Submission(events, "api", "benchmark", received=received)
         ).accepted
     log_writer.close()
+    counter.catch_up(database)
     return sent
+
+
+def stored_bytes(url: str) -> int:
+    query = "SELECT pg_database_size(current_database())"
+    if url.startswith("sqlite"):
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    with closing(Database(url)) as database, database.read() as connection:
+        return int(connection.exec_driver_sql(query).scalar_one())

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import count
 from typing import Any
 
 from tests.support.api import conversion, definition, exposure
@@ -24,6 +23,14 @@ def variant_of(unit: str, experiment: str) -> str:
     return "AB"[blake2b(f"{experiment}{unit}".encode()).digest()[0] % 2]
 
 
+def visit(unit: str, chance: random.Random) -> Iterator[Event]:
+    for key in chance.sample(EXPERIMENTS, SEEN_A_VISIT):
+        yield exposure(unit, variant_of(unit, key), key)
+    for metric in chance.choices(METRICS, k=chance.choice((2, 3))):
+        price = {"value": round(chance.lognormvariate(3.5, 1), 2)} if metric == "purchase" else {}
+        yield conversion(unit, metric, **price)
+
+
 class Shop:
     """The same seed gives the same stream. A third of its events are conversions."""
 
@@ -32,13 +39,8 @@ class Shop:
         self._random = random.Random(seed)
 
     def events(self) -> Iterator[Event]:
-        for number in count():
-            unit = self._visitor()
-            for key in self._random.sample(EXPERIMENTS, SEEN_A_VISIT):
-                yield exposure(unit, variant_of(unit, key), key)
-            for metric in self._random.choices(METRICS, k=2 + number % 2):
-                price = round(self._random.lognormvariate(3.5, 1), 2)
-                yield conversion(unit, metric, **({"value": price} if metric == "purchase" else {}))
+        while True:
+            yield from visit(self._visitor(), self._random)
 
     def _visitor(self) -> str:
         if self.people and self._random.random() < RETURNING:

@@ -1,4 +1,5 @@
 -- Requests for wrk, each with new random units. Arguments: the kind of request, and a key.
+-- In place of a kind, a file gives one body on each line.
 local kind
 local now = os.date("!%Y-%m-%dT%H:%M:%SZ")
 local format = string.format
@@ -43,9 +44,20 @@ local bodies = {
   segment_ids = function() return delivery(thousand(viewed, "messageId")) end,
 }
 
+local function replay(path)
+  local lines = {}
+  for line in io.lines(path) do lines[#lines + 1] = line end
+  local sent = math.random(#lines)
+  return function()
+    sent = sent % #lines + 1
+    return lines[sent]
+  end
+end
+
 function init(args)
   kind = args[1]
   math.randomseed(tonumber(args[3]))
+  bodies[kind] = bodies[kind] or replay(kind)
   wrk.method = "POST"
   wrk.headers["Authorization"] = args[2]
   wrk.headers["Content-Type"] = "application/json"

@@ -1,8 +1,11 @@
 """Load from wrk, on loopback."""
 
+import json
 import random
 import secrets
 import subprocess
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +21,14 @@ class Load(NamedTuple):
 def random_unit() -> str:
     """Like those of requests.lua."""
     return f"{random.getrandbits(31):08x}{random.getrandbits(31):08x}"
+
+
+def replay(url: str, bodies: Sequence[object], authorization: str, seconds: int) -> Load:
+    """Sends these in turn as JSON, from a random one on."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.writelines(f"{json.dumps(body)}\n" for body in bodies)
+        file.flush()
+        return run(url, file.name, authorization, seconds)
 
 
 def run(url: str, kind: str, authorization: str, seconds: int) -> Load:

@@ -102,7 +102,7 @@ def _create_counter_tables() -> None:
         "counted_metrics",
         experiment | {"metric": KEY, "event": KEY},
         _column("subtracted", sa.Boolean()),
-        _column("window", sa.BigInteger(), nullable=True),
+        _column("window_length", sa.BigInteger(), nullable=True),
         _column("amount", sa.Text(), nullable=True),
         _column("cap", sa.Double(), nullable=True),
         _column("filters", sa.Integer()),

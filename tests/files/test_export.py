@@ -14,7 +14,7 @@ from sqlalchemy import insert
 from likelier import clock
 from likelier.access.keys import create_key
 from likelier.cli import main
-from likelier.counting.verify import verify
+from likelier.counting.verify import repair
 from likelier.experiments import lifecycle, records
 from likelier.stats.inputs import LiftPrior
 from likelier.store.tables.log import rulings
@@ -97,7 +97,7 @@ def test_a_live_experiment_loads_elsewhere_with_the_same_results(api, database, 
         connection.execute(
             insert(rulings).values((int(receipt["batch"]), 1, True, clock.now(), ""))
         )
-    list(verify(database, repair=True))
+    repair(database)
     lifecycle.correct_split(database, "checkout", lifecycle.Split([2, 1]), "tests")
     api.edit(status="stopped", decision={"variant": "B", "note": "Cheaper"})
     results = moved()

@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 
 from likelier import clock
+from likelier.counting import counter
 from likelier.decisions import daily, latest, looks
 from likelier.errors import ConflictError, TooLargeError
 from likelier.experiments import records
@@ -61,8 +62,8 @@ def test_the_summary_says_what_was_counted_skipped_and_conflicted(importer):
     output = importer.run(content, *BY_ID).stdout
     for part in ("Imported 12 rows", "Skipped 1 row: 1 empty", "Conflicted: 1 unit", "collecting"):
         assert part in output
-    assert rates(importer.results()) == {"A": (1, 4), "B": (1, 5)}
-    assert rehearsed["counted"] == {"converted": {"A": [1, 4], "B": [1, 5]}}
+    assert rates(importer.results()) == {"A": (2, 5), "B": (1, 5)}
+    assert rehearsed["counted"] == {"converted": {"A": [2, 5], "B": [1, 5]}}
     assert rehearsed["excluded"] == importer.results()["excluded"]
     importer.verify()
 
@@ -196,10 +197,10 @@ def test_a_failed_replacement_leaves_the_earlier_data(import_units, importer):
 def test_a_replacement_cut_short_after_its_last_row_is_completed(import_units, importer, api):
     import_units(units(30))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batches, "void", lambda *_: interrupt())
+        patch.setattr(counter, "catch_up", lambda *_: interrupt())
         with pytest.raises(KeyboardInterrupt):
             import_units(units(10).replace("B", "C"), mode="replace")
-    assert rates(api.look("test")) == {"A": (3, 15), "B": (3, 15)}
+    assert rates(api.results("test")) == {"A": (3, 15), "B": (3, 15)}
     assert api.http.get("/experiments/test").status_code == 200
     assert rates(importer.results()) == {"A": (1, 5), "C": (1, 5)}
     importer.verify()

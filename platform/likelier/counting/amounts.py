@@ -17,18 +17,24 @@ from likelier.store.tables.counts import amount_cells
 Cell = tuple[Any, ...]  # an experiment, a metric, a day and a variant
 
 _STORED = select(amount_cells).where(among(amount_cells.c.experiment_id, bindparam("ids")))
+_NOTHING = [0] * (1 + len(POWERS))
 _decode = msgspec.json.Decoder(list[int]).decode
 
 
-def terms(y: float, n: int) -> list[int]:
-    """What one unit adds: whether it has an amount, and then each of the POWERS."""
-    millionths = round(y * MILLION)
-    return [int(millionths != 0), *(millionths**of_y * n**of_n for of_y, of_n in POWERS.values())]
+def sums_of(ys: Sequence[float | None], ns: Sequence[int]) -> list[int]:
+    """Of some units: how many have an amount, and then the sum of each of the POWERS."""
+    units = [(int(y or 0), n) for y, n in zip(ys, ns, strict=True) if y or n]
+    is_average = any(ns)
+    powers = (
+        sum([y**of_y * n**of_n for y, n in units]) if is_average or not of_n else 0
+        for of_y, of_n in POWERS.values()
+    )
+    return [sum(map(bool, ys)), *powers]
 
 
 def as_numbers(cells: Iterable[Sequence[int]]) -> dict[str, Any]:
     """These cells together, by the names of `stats.inputs.Sums`."""
-    nonzero, *sums = [sum(each) for each in zip(*cells, strict=True)] or terms(0, 0)
+    nonzero, *sums = [sum(each) for each in zip(*cells, strict=True)] or _NOTHING
     powers = zip(POWERS.items(), sums, strict=True)
     return {"nonzero": nonzero} | {
         name: total / MILLION**of_y for (name, (of_y, _)), total in powers
@@ -44,7 +50,7 @@ def add(connection: Connection, changes: dict[Cell, list[int]]) -> None:
     """In Python, since SQLite's whole numbers are too small."""
     stored, rows, emptied = load(connection, {cell[0] for cell in changes}), [], []
     for cell, change in changes.items():
-        sums = [sum(pair) for pair in zip(stored.get(cell, terms(0, 0)), change, strict=True)]
+        sums = [sum(pair) for pair in zip(stored.get(cell, _NOTHING), change, strict=True)]
         if any(sums):
             rows.append((*cell, msgspec.json.encode(sums).decode()))
         else:

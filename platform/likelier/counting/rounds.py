@@ -4,9 +4,9 @@ So a look never sees half of a request, and live events never wait for long. If 
 next one does the round again, and finds in the notes what had been done.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
@@ -22,19 +22,18 @@ from likelier.store.tables.counts import counter_state, experiment_counters, rou
 from likelier.store.tables.filed import person_exposures
 from likelier.store.tables.log import backlog, events
 
-# In a round, roughly. A larger one costs less for each event, and takes longer to show.
+# A round takes up to about this many. Someone who has come back is counted once for all of their
+# events in it, so the further behind the counter is, the faster it goes.
 MOST_EVENTS = 1_000_000
-_FILED_AT_ONCE = 100_000  # events, which are held in memory meanwhile
 MOST_PEOPLE = 10_000  # whose windows have closed, and again in a recount
+_PART = 100_000  # events, which are held in memory while they are filed
+_FLOOD = 20_000  # events that arrive during the filing of a part, and so join the round
 
 _counters = experiment_counters.c
 _WAITING = (
-    select(
-        backlog.c.experiment_id.is_not(None).label("imported"),
-        *backlog.c["id", "batch_id"],
-        (backlog.c.stop - backlog.c.start).label("size"),
-    )
-    .order_by("imported", backlog.c.id)
+    select(backlog.c.id, backlog.c.batch_id, (backlog.c.stop - backlog.c.start).label("size"))
+    .where(backlog.c.experiment_id.is_not(None) == bindparam("imports"))
+    .order_by(backlog.c.id)
     .limit(2 * MOST_EVENTS)
 )
 _LATEST_TIME = select(func.max(queued(events).c.time))
@@ -65,33 +64,56 @@ class _Recount(NamedTuple):
 
 def run(turn: Turn, now: int) -> None:
     rebuild.begin_if_asked(turn)
+    filed: set[int] = set()
+    has_room = _file_requests(turn, filed, now) and _file_imports(turn, filed, now)
+    _count_the_touched(turn, now)
+    _publish(turn, filed, _recount_some(turn, now) if has_room else _Recount({}))
+
+
+def _file_requests(turn: Turn, filed: set[int], now: int) -> bool:
+    """Adds their rows of the backlog to `filed`. False if the round is full."""
+    size, worth_a_part = 0, 0
+    while size < MOST_EVENTS:
+        waiting = [row for row in _waiting(turn, imports=False) if row[0] not in filed]
+        if sum(length for *_, length in waiting) < worth_a_part:
+            return True
+        requests = {batch_id for _, batch_id, _ in _first(waiting, min(_PART, MOST_EVENTS))}
+        part = {change: length for change, batch_id, length in waiting if batch_id in requests}
+        _file(turn, part, now)
+        filed.update(part)
+        size += sum(part.values())
+        worth_a_part = _FLOOD if len(part) == len(waiting) else 0
+    return False
+
+
+def _file_imports(turn: Turn, filed: set[int], now: int) -> bool:
+    """One part only, so that live events are not kept waiting. False if there are more."""
+    waiting = _waiting(turn, imports=True)
+    if part := [change for change, *_ in _first(waiting, min(_PART, MOST_EVENTS))]:
+        _file(turn, part, now)
+    filed.update(part)
+    return len(part) == len(waiting)
+
+
+def _waiting(turn: Turn, *, imports: bool) -> list[Any]:
     with turn.database.read() as connection:
-        parts, is_full = _next_changes(connection)
-        ids = [each for part in parts for each in part]
+        return sorted(fetch_rows(connection, _WAITING, imports=imports))
+
+
+def _first(waiting: list[Any], events: int) -> list[Any]:
+    before = accumulate((length for *_, length in waiting), initial=0)
+    return [row for row, size in zip(waiting, before, strict=False) if size < events]
+
+
+def _file(turn: Turn, ids: Collection[int], now: int) -> None:
+    with turn.database.read() as connection:
         reach = filing.Reach(connection)
         latest_time = max(now, connection.scalar(_LATEST_TIME, {"ids": ids}) or 0)
     with turn.write() as connection:
         later = update(counter_state).where(counter_state.c.latest_time < latest_time)
         connection.execute(later.values(latest_time=latest_time))
-
-    for part in parts:
-        aliases.file_links(turn, part, reach)
-        filing.file_events(turn, part, reach)
-    _count_the_touched(turn, now)
-    recount = _Recount({}) if is_full else _recount_some(turn, now)
-    _publish(turn, ids, recount)
-
-
-def _next_changes(connection: Connection) -> tuple[list[list[int]], bool]:
-    """Rows of the backlog in parts, and whether more wait. Requests go first, and whole."""
-    waiting = sorted(fetch_rows(connection, _WAITING))
-    parts, requests, size = defaultdict(list), set(), 0
-    for imported, change, batch_id, length in waiting:
-        if size < MOST_EVENTS or batch_id in requests:
-            parts[size // _FILED_AT_ONCE].append(change)
-            size += length
-            requests.add(None if imported else batch_id)
-    return list(parts.values()), sum(map(len, parts.values())) < len(waiting)
+    aliases.file_links(turn, ids, reach)
+    filing.file_events(turn, ids, reach)
 
 
 def _count_the_touched(turn: Turn, now: int) -> None:

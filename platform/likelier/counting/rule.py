@@ -31,7 +31,7 @@ from likelier.store.tables.experiments import counted_metrics, counted_periods
 
 Query = Select[*tuple[Any, ...]]
 
-MILLION = 10**6  # amounts are counted to a millionth
+MILLION = 10**6  # an outcome's amount is in millionths
 # A cell's sums of amounts, as the powers of a unit's amount y and of its number of events n.
 POWERS = {"y": (1, 0), "yy": (2, 0), "yyy": (3, 0), "n": (0, 1), "nn": (0, 2), "nnn": (0, 3)}
 POWERS |= {"yn": (1, 1), "yyn": (2, 1), "ynn": (1, 2)}
@@ -44,12 +44,12 @@ def outcomes(exposures: FromClause, conversions: FromClause) -> Query:
     """A row for each person, experiment and metric, as things stand at `now`."""
     exposed = _first_exposures(exposures)
     first, event = exposed.c, conversions.c
-    closes_at = first.time + _metric.window
+    closes_at = first.time + _metric.window_length
     bears_on_it = and_(
         event.person == first.person,
         event.name == _metric.event,
         event.time.between(_period.starts, _period.ends),
-        _metric.window.is_(None) | (event.time <= closes_at),
+        _metric.window_length.is_(None) | (event.time <= closes_at),
         (event.experiment_id == first.experiment_id)
         | (event.experiment_id.is_(None) & ~_period.isolated),
         filters.passes(conversions),
@@ -58,37 +58,41 @@ def outcomes(exposures: FromClause, conversions: FromClause) -> Query:
     afterwards = event.time >= first.earlier_time
     counts = afterwards & ~event.junk
     # One with a negative value takes money back, and is no further purchase.
-    happened = counts & ~_metric.subtracted & (func.coalesce(event.value, 0) >= 0)
+    happened = counts & ~_metric.subtracted & (event.value.is_(None) | (event.value >= 0))
+    wants_value = _metric.amount.is_not(None) & (_metric.amount != "count")
     value = case((_metric.subtracted, -func.abs(event.value)), else_=event.value)
-    kind, cap = func.min(_metric.amount), func.min(_metric.cap)
-    total = func.coalesce(func.sum(case((counts, value))), 0)
-    y = case((kind == "count", _count(happened)), (kind.is_not(None), total))
-    lacks_value = counts & event.value.is_(None) & _metric.amount.in_(["sum", "average"])
-    return (
+    trial = first["person", "experiment_id"]
+    fixed = (
+        *first["variant", "time", "conflicted", "reassigned"],
+        *_metric["amount", "cap", "window_length"],
+    )
+    each = (
         select(
-            first.person,
-            first.experiment_id,
-            *(
-                func.min(first[name]).label(name)
-                for name in ("variant", "time", "conflicted", "reassigned")
-            ),
-            _metric.metric,
-            # No conversion counts after the end, so a window that is open then never closes.
-            _any((closes_at > _NOW) | (closes_at > _period.ends)).label("pending"),
-            (func.round(case((y > cap, cap), else_=y) * MILLION, type_=Double) / MILLION).label(
-                "y"
-            ),
-            _count(happened & (_metric.amount == "average") & event.value.is_not(None)).label("n"),
-            _any(happened).label("successes"),
-            _count(afterwards & event.junk).label("junk"),
+            *(*trial, _metric.metric, *fixed, _period.ends),
+            _count(happened).label("events"),
+            func.sum(value).filter(wants_value & counts).label("total"),
+            _count((_metric.amount == "average") & happened & (event.value >= 0)).label("n"),
+            _count(event.junk & afterwards).label("junk"),
             _count(~afterwards).label("before_exposure"),
-            _count(lacks_value).label("valueless"),
-            func.min(case((closes_at > _NOW, closes_at))).label("due_at"),
+            _count(wants_value & event.value.is_(None) & counts).label("valueless"),
         )
         .join_from(exposed, counted_periods, _period.experiment_id == first.experiment_id)
         .join(counted_metrics, _metric.experiment_id == first.experiment_id)
         .outerjoin(conversions, bears_on_it)
-        .group_by(first.person, first.experiment_id, _metric.metric)
+        .group_by(*trial, _metric.metric, *fixed, _period.ends)
+        .subquery()
+    ).c
+    y = case((each.amount == "count", each.events), else_=each.total)
+    closes_at = each.time + each.window_length
+    return select(
+        *each["person", "experiment_id", "variant", "time", "conflicted", "reassigned", "metric"],
+        # No conversion counts after the end, so a window that is open then never closes.
+        _one_if((closes_at > _NOW) | (closes_at > each.ends)).label("pending"),
+        func.round(case((y > each.cap, each.cap), else_=y) * MILLION, type_=Double).label("y"),
+        each.n,
+        _one_if(each.events > 0).label("successes"),
+        *each["junk", "before_exposure", "valueless"],
+        case((closes_at > _NOW, closes_at)).label("due_at"),
     )
 
 
@@ -100,7 +104,7 @@ def cells(exposures: FromClause, conversions: FromClause) -> Query:
     summed = each["successes", "junk", "before_exposure", "valueless", "conflicted", "reassigned"]
     sums = (func.sum(column).cast(BigInteger).label(column.name) for column in summed)
     amounts = (
-        func.sum(reduce(mul, [each.y] * of_y + [each.n.cast(Double)] * of_n)).label(name)
+        func.sum(reduce(mul, [each.y / MILLION] * of_y + [each.n.cast(Double)] * of_n)).label(name)
         for name, (of_y, of_n) in POWERS.items()
     )
     nonzero = _count(each.y != 0).label("nonzero")
@@ -149,7 +153,7 @@ def _first_exposures(exposures: FromClause) -> Subquery:
             ranked.person,
             ranked.experiment_id,
             func.min(ranked.first_variant).label("variant"),
-            _any(one_id_saw_two).label("conflicted"),
+            func.max(_one_if(one_id_saw_two)).label("conflicted"),
         )
         .group_by(ranked.person, ranked.experiment_id)
         .subquery()
@@ -170,9 +174,9 @@ def _same_trial(one: FromClause, other: FromClause) -> ColumnElement[bool]:
     return (one.c.person == other.c.person) & (one.c.experiment_id == other.c.experiment_id)
 
 
-def _any(condition: ColumnElement[bool]) -> ColumnElement[int]:
-    return func.max(case((condition, 1), else_=0))
+def _one_if(condition: ColumnElement[bool]) -> ColumnElement[int]:
+    return case((condition, 1), else_=0)
 
 
 def _count(condition: ColumnElement[bool]) -> ColumnElement[int]:
-    return func.count(case((condition, 1)))
+    return func.count().filter(condition)

@@ -52,12 +52,13 @@ class Tally:
         self.add(cells.name, cell, numbers, times)
         self.add(hourly_units.name, (experiment_id, metric, hour, bare), numbers[:1], times)
 
-    def add_amount(
-        self, series: tuple[int, str, str], hour: int, y: float, n: int, times: int
+    def add_amounts(
+        self, series: tuple[int, str, str], hour: int, sums: Sequence[int], times: int
     ) -> None:
         experiment_id, metric, variant = series
-        cell = experiment_id, metric, hour // _HOURS_A_DAY, variant
-        self.add(amount_cells.name, cell, amounts.terms(y, n), times)
+        self.add(
+            amount_cells.name, (experiment_id, metric, hour // _HOURS_A_DAY, variant), sums, times
+        )
 
     def subtract_stored(self, connection: Connection, table: Table, *where: Any) -> None:
         stored = select(*table.primary_key, *table.c[SUMS[table]]).where(*where)

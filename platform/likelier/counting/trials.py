@@ -4,7 +4,7 @@ Whatever the reason, be it a new event, a void, an alias, a closed window or an 
 that happens. So the sums depend on the set of events alone, never on their order or batching.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -14,7 +14,7 @@ import msgspec
 from sqlalchemy import ColumnElement, FromClause, Subquery, bindparam, exists, select
 
 from likelier import clock
-from likelier.counting import rule
+from likelier.counting import amounts, rule
 from likelier.counting.tally import Tally
 from likelier.counting.turn import Note, Turn, in_parts, side_by_side
 from likelier.store.bulk import among, delete_rows, fetch_rows, replace_rows
@@ -22,7 +22,7 @@ from likelier.store.tables.counts import trials
 from likelier.store.tables.experiments import counted_variants
 from likelier.store.tables.filed import person_conversions, person_exposures
 
-PEOPLE_AT_ONCE = 500
+PEOPLE_AT_ONCE = 300
 
 # A trial's document: what its outcomes share, and the rest of each.
 _Values = tuple[Any, ...]
@@ -88,20 +88,22 @@ def _count_again(turn: Turn, people: Sequence[str], experiments: Collection[int]
 def add_trials(tally: Tally, added: Iterable[Any], removed: Iterable[Any] = ()) -> None:
     """Each is an experiment's id and a trial's document."""
 
-    change, amounts = Counter[Any](), Counter[Any]()
-    for documents, sign in ((added, 1), (removed, -1)):
-        for (experiment_id, document), times in Counter(map(tuple, documents)).items():
-            shared, outcomes = _decode(document)
-            for metric, pending, y, n, *numbers in outcomes:
-                change[experiment_id, shared, metric, pending, *numbers] += sign * times
-                if (y or n) and not pending:
-                    amounts[experiment_id, shared, metric, y, n] += sign * times
-    for (experiment_id, shared, metric, pending, *numbers), times in change.items():
-        variant, hour, *conflicts = shared
-        series = experiment_id, metric, variant
-        tally.add_units(series, hour, (1, *numbers, *conflicts), times, pending=pending > 0)
-    for (experiment_id, (variant, hour, *_), metric, y, n), times in amounts.items():
-        tally.add_amount((experiment_id, metric, variant), hour, y, n, times)
+    change = Counter(map(tuple, added))
+    change.subtract(Counter(map(tuple, removed)))
+    # Most outcomes fall in a few cells, which are then summed a column at a time.
+    by_cell = defaultdict(list)
+    for (experiment_id, document), times in change.items():
+        shared, outcomes = _decode(document)
+        for outcome in outcomes:
+            by_cell[experiment_id, shared, outcome[0], outcome[1], times].append(outcome)
+    for (experiment_id, shared, metric, pending, times), outcomes in by_cell.items():
+        variant, hour, conflicted, reassigned = shared
+        series, units = (experiment_id, metric, variant), len(outcomes)
+        _, _, ys, ns, *columns = zip(*outcomes, strict=True)
+        numbers = units, *map(sum, columns), units * conflicted, units * reassigned
+        tally.add_units(series, hour, numbers, times, pending=pending > 0)
+        if not pending and (any(ys) or any(ns)):
+            tally.add_amounts(series, hour, amounts.sums_of(ys, ns), times)
 
 
 def _trials(outcomes: list[Any]) -> Iterable[tuple[str, int, str, int | None]]:

@@ -111,7 +111,8 @@ def fetch_rows(connection: Connection, query: Select[*tuple[Any, ...]], **given:
         return msgspec.json.decode(
             connection.execute(_as_json(query), given).scalar_one(), type=list
         )
-    return list(map(list, connection.execute(query, given).all()))
+    with connection.execute(query, given) as result:
+        return list(result.cursor.fetchall())  # SQLAlchemy's rows would cost more than the query
 
 
 def among(

@@ -68,7 +68,7 @@ class Sqlite:
         except OSError as error:
             raise LikelierError(f"Cannot open {self.path}: {error.strerror}") from None
         url = url.set(database=self.location)
-        self.engine = _engine(url, connections=8, cache_kib=2000)
+        self.engine = _engine(url, connections=8, cache_kib=8000)  # a larger sort goes to disk
         # Batches fill the page cache, so all write through one connection. A larger cache gains
         # little, since each commit of another process empties it.
         self.writer = _engine(url, connections=1, cache_kib=16_000)

@@ -43,7 +43,7 @@ counted_metrics = Table(
     Column("metric", Key, primary_key=True),
     Column("event", Key, primary_key=True),
     Column("subtracted", Boolean, nullable=False),
-    Column("window", BigInteger),
+    Column("window_length", BigInteger),
     Column("amount", Text),  # its kind, if one is wanted: sum, count or average
     Column("cap", Double),
     Column("filters", Integer, nullable=False),  # how many attributes an event must match
