@@ -142,7 +142,7 @@ def test_a_database_of_the_release_opens_whole(released, tmp_path):
             assert tab.is_signed_in()
 
         again = conversion("Zoë", "purchase", id="order", **ORDER)
-        receipt = api.send(again, conversion(6, "purchase", id="freed"))
+        receipt = api.send(again, conversion("stranger", "purchase", id="freed"))
         assert (receipt["accepted"], receipt["duplicates"]) == (1, 1)
         assert http.post("/api/v1/events", json=counts("A", 1, 1, "shop")).status_code == 422
 

@@ -25,7 +25,7 @@ from likelier.store.tables.log import backlog, events
 # A round takes up to about this many. Someone who has come back is counted once for all of their
 # events in it, so the further behind the counter is, the faster it goes.
 MOST_EVENTS = 1_000_000
-MOST_PEOPLE = 10_000  # whose windows have closed, and again in a recount
+MOST_PEOPLE = 50_000  # whose windows have closed, and again in a recount
 _PART = 100_000  # events, which are held in memory while they are filed
 _FLOOD = 20_000  # events that arrive during the filing of a part, and so join the round
 
