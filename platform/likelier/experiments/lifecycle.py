@@ -12,6 +12,7 @@ from likelier.errors import ConflictError, InvalidError
 from likelier.experiments import changes, checking, counting_rules, past, records
 from likelier.experiments.counting_rules import CountingRules
 from likelier.experiments.model import Choice, Decision, Definition, Experiment, Weight
+from likelier.stats.inputs import Family
 from likelier.store import Database
 from likelier.store.tables.experiments import looks_at_stop
 from likelier.store.tables.log import data_kinds, live_events
@@ -43,7 +44,8 @@ def create(
     note: str = "",
 ) -> Experiment:
     definition = checking.parse_definition(fields)
-    lift_prior = past.load(database).lift_prior if _takes_learnt_prior(definition) else None
+    family = _learns_from(definition)
+    lift_prior = past.load(database).lifts[family].prior if family else None
     with database.write_exclusive() as connection:
         if records.find(connection, definition.key):
             raise ConflictError(f"The key {definition.key!r} is taken by another experiment")
@@ -72,8 +74,11 @@ def edit(
     decision = checking.integer_as_text(fields.get("decision"), "variant")
     acts = validation.convert({**fields, "decision": decision}, _Acts)
     given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
-    may_take_prior = given.get("status") == "running" or given.get("use_learnt_prior")
-    lift_prior = past.load(database).lift_prior if may_take_prior else None  # before the lock
+    may_take_prior = given.get("status") == "running" or given.keys() & {
+        "use_learnt_prior",
+        "metrics",
+    }
+    lift_priors = past.load(database).lift_priors if may_take_prior else {}  # before the lock
     with database.write_exclusive() as connection:
         old = records.load(connection, key)
         definition = checking.parse_definition(definition_of(old) | given)
@@ -87,8 +92,8 @@ def edit(
             new = replace(new, expected_weights=None)
         if acts.archived is not None:
             new = replace(new, archived=acts.archived)
-        if _takes_learnt_prior(new) != _takes_learnt_prior(old):
-            new = replace(new, lift_prior=lift_prior if _takes_learnt_prior(new) else None)
+        if (family := _learns_from(new)) != _learns_from(old):
+            new = replace(new, lift_prior=lift_priors.get(family) if family else None)
         if old.status == "draft" and new.status == "running":
             new = _started(new)
         if old.status == "running" and new.status == "stopped":
@@ -140,9 +145,10 @@ def definition_of(experiment: Experiment) -> dict[str, Any]:
     return {name: fields[name] for name in Definition.__struct_fields__}
 
 
-def _takes_learnt_prior(definition: Definition) -> bool:
+def _learns_from(definition: Definition) -> Family | None:
     """Only while it has no data can this change, so a prior is never learnt from its own."""
-    return definition.use_learnt_prior and definition.status != "draft"
+    takes_prior = definition.use_learnt_prior and definition.status != "draft"
+    return past.family_of(definition) if takes_prior else None
 
 
 def _without_echoes(fields: Mapping[str, Any], experiment: Experiment) -> dict[str, Any]:

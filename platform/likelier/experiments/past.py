@@ -1,22 +1,23 @@
 """What finished experiments teach about the next one.
 
 Those are the stopped ones, which imported ones are too. Each one's latest stored look speaks for
-it, unless that look is blocked.
+it, unless that look is blocked. The lifts of rates and of amounts are learnt apart.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean, variance
+from typing import get_args
 from weakref import WeakKeyDictionary
 
 import msgspec
 from sqlalchemy import Connection, func, select
 
 from likelier.experiments import records
-from likelier.experiments.model import Experiment, Prior
-from likelier.stats.inputs import MIN_HISTORY, LiftPrior
-from likelier.stats.results import Verdict
+from likelier.experiments.model import Definition, Experiment, Prior
+from likelier.stats.inputs import MIN_HISTORY, Family, Goal, Kind, LiftPrior
+from likelier.stats.results import Concern, Verdict
 from likelier.store import Database
 from likelier.store.tables.experiments import experiments
 from likelier.store.tables.looks import results
@@ -34,19 +35,33 @@ _DOCUMENTS = _STOPPED.add_columns(experiments.c.document, results.c.document).or
 )
 
 
-class VariantCounts(msgspec.Struct, frozen=True):
-    key: str
-    successes: int
-    failures: int
+def family_of(definition: Definition) -> Family:
+    """That of its deciding metric."""
+    return "rate" if definition.metrics[0].kind == "rate" else "amount"
 
-    @property
-    def trials(self) -> int:
-        return self.successes + self.failures
+
+class VariantCounts(msgspec.Struct, frozen=True):
+    """A rate has successes and failures; an amount, a total and a standard error."""
+
+    key: str
+    successes: int | None
+    failures: int | None
+    trials: int = 0
+    total: float = 0
+    mean: float | None = None
+    standard_error: float | None = None
+
+    def __post_init__(self) -> None:
+        # Stored results of rates may have their counts alone.
+        if self.successes is not None and self.failures is not None:
+            msgspec.structs.force_setattr(self, "trials", self.successes + self.failures)
+            msgspec.structs.force_setattr(self, "total", self.successes)
 
 
 class _MetricCounts(msgspec.Struct, frozen=True):
     key: str
     variants: tuple[VariantCounts, ...]
+    kind: Kind = "rate"
 
 
 class _Look(msgspec.Struct, frozen=True):
@@ -55,6 +70,7 @@ class _Look(msgspec.Struct, frozen=True):
     verdict: Verdict
     leader: str | None
     metrics: tuple[_MetricCounts, ...]
+    concerns: tuple[Concern, ...] = ()
 
 
 class Finished(msgspec.Struct, frozen=True):
@@ -75,44 +91,74 @@ class Suggestion(msgspec.Struct, frozen=True):
     experiments: int
 
 
-class Past:
-    """The history at one moment. Each lesson is worked out once, when first asked for."""
+class Lifts:
+    """What the finished experiments of one family teach. Each lesson is worked out once."""
 
-    def __init__(self, stopped: Sequence[Finished]) -> None:
-        self.finished = [each for each in stopped if each.look.verdict != "blocked"]  # newest first
-        self.blocked = len(stopped) - len(self.finished)
+    def __init__(self, family: Family, finished: Sequence[Finished]) -> None:
+        self.family = family
+        self.finished = [each for each in finished if family_of(each.experiment) == family]
 
     @cached_property
-    def lift_prior(self) -> LiftPrior | None:
+    def prior(self) -> LiftPrior | None:
         if len(self.finished) < MIN_HISTORY:
             return None
         from likelier.stats import learning  # loads NumPy
 
         try:
-            return learning.learn_prior(self._counts())
-        except ValueError:  # too few of them have enough successes
+            return learning.learn_prior([pairs for _, pairs in self._usable], family=self.family)
+        except ValueError:  # too few of them have enough data
             return None
 
     @cached_property
     def win_share(self) -> float | None:
-        if not self.lift_prior:
+        if not self.prior:
             return None
         from likelier.stats import learning
 
-        goals = [each.experiment.metrics[0].goal for each in self.finished]
-        return learning.win_share(self._counts(), goals=goals)
+        goals, history = zip(*self._usable, strict=True)
+        return learning.win_share(history, goals=goals, family=self.family)
+
+    @cached_property
+    def _usable(self) -> list[tuple[Goal, dict[str, tuple[float, float]]]]:
+        """Each one's goal and variants, unless it has no control or no challenger to compare."""
+        found = []
+        for each in self.finished:
+            pairs = {v.key: pair for v in each.variants if (pair := _pair(v))}
+            if each.variants[0].key in pairs and len(pairs) > 1:
+                found.append((each.experiment.metrics[0].goal, pairs))
+        return found
+
+
+class Past:
+    """The history at one moment."""
+
+    def __init__(self, stopped: Sequence[Finished]) -> None:
+        self.finished = [each for each in stopped if each.look.verdict != "blocked"]  # newest first
+        self.blocked = len(stopped) - len(self.finished)
+        self.lifts = {family: Lifts(family, self.finished) for family in get_args(Family)}
+
+    @property
+    def lift_priors(self) -> dict[Family, LiftPrior | None]:
+        return {family: lifts.prior for family, lifts in self.lifts.items()}
+
+    @property
+    def lift_prior(self) -> LiftPrior | None:
+        """Of rates."""
+        return self.lifts["rate"].prior
+
+    @property
+    def win_share(self) -> float | None:
+        """Of rates."""
+        return self.lifts["rate"].win_share
 
     @cached_property
     def suggested_priors(self) -> dict[str, Suggestion]:
         controls = defaultdict(list)
         for each in self.finished:
             for metric in each.look.metrics:
-                if (control := metric.variants[0]).trials:
+                if metric.kind == "rate" and (control := metric.variants[0]).trials:
                     controls[metric.key].append(control)
         return {key: _suggest(found[:_RECENT]) for key, found in controls.items()}
-
-    def _counts(self) -> list[dict[str, tuple[int, int]]]:
-        return [{v.key: (v.successes, v.trials) for v in each.variants} for each in self.finished]
 
 
 _decode_look = msgspec.json.Decoder(_Look).decode
@@ -134,12 +180,21 @@ def _read(connection: Connection) -> Past:
     return Past([Finished(records.decode(defined), _decode_look(look)) for defined, look in rows])
 
 
+def _pair(variant: VariantCounts) -> tuple[float, float] | None:
+    """A variant as `learning` takes it."""
+    if variant.successes is not None:
+        return variant.successes, variant.trials
+    if variant.mean is None or not variant.standard_error:
+        return None
+    return variant.mean, variant.standard_error
+
+
 def _suggest(controls: Sequence[VariantCounts]) -> Suggestion:
-    successes, trials = sum(c.successes for c in controls), sum(c.trials for c in controls)
+    successes, trials = sum(c.total for c in controls), sum(c.trials for c in controls)
     centre = (successes + 0.5) / (trials + 1)
     worth = float(min(MOST_TRIALS, trials))
     # One key can have named quite different things. Then the prior is as wide as their rates.
-    rates = [control.successes / control.trials for control in controls]
+    rates = [control.total / control.trials for control in controls]
     if len(rates) > 1 and (spread := variance(rates)):
         worth = min(worth, max(fmean(rates) * (1 - fmean(rates)) / spread - 1, 2))
     alpha = min(max(round(centre * worth, 2), 0.01), round(worth - 0.01, 2))

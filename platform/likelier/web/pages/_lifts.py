@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from likelier.experiments.past import Finished, VariantCounts
+from likelier.experiments.past import Finished, Lifts, VariantCounts, family_of
 from likelier.stats.inputs import LiftPrior
-from likelier.stats.lift import Lift, learnt_lift, raw_lift, share_below
-from likelier.stats.posterior import Beta
+from likelier.stats.lift import Lift, learnt_lift, lift_of_means, middle, raw_lift, share_below
+from likelier.stats.posterior import Beta, Normal
+from likelier.stats.results import Interval
 from likelier.web.pages._figures import LiftAxis
 
 _BANDS_A_SIDE = 4  # beside the one around zero; the outermost takes all that is beyond
@@ -30,17 +31,48 @@ class Band(NamedTuple):
     true: float  # the share that the prior expects here
 
 
+class Lesson(NamedTuple):
+    lifts: Lifts
+    ranges: list[Interval]  # that hold half of true lifts, and 9 in 10
+    bands: list[Band]
+
+
+def lesson(lifts: Lifts) -> Lesson:
+    if not (prior := lifts.prior):
+        return Lesson(lifts, [], [])
+    ranges = [middle(prior, share) for share in (0.5, 0.9)]
+    return Lesson(lifts, ranges, _bands(lifts.finished, prior))
+
+
 def of(finished: Finished, prior: LiftPrior | None) -> Iterator[Row]:
-    start = finished.experiment.metrics[0].prior
-    control, *others = (
-        Beta(start.alpha + v.successes, start.beta + v.failures) for v in finished.variants
-    )
-    for challenger, state in zip(finished.variants[1:], others, strict=True):
-        raw = (
-            raw_lift(control, state) if challenger.trials and finished.variants[0].trials else None
-        )
-        likely = learnt_lift(control, state, prior) if raw and prior else raw
+    compare = _of_rates if family_of(finished.experiment) == "rate" else _of_amounts
+    control, *challengers = finished.variants
+    for challenger in challengers:
+        raw = compare(finished, challenger, None) if challenger.trials and control.trials else None
+        likely = compare(finished, challenger, prior) if raw and prior else raw
         yield Row(finished, challenger, raw.median if raw else None, likely)
+
+
+def _of_rates(
+    finished: Finished, challenger: VariantCounts, prior: LiftPrior | None
+) -> Lift | None:
+    start = finished.experiment.metrics[0].prior
+    control, other = (
+        Beta(start.alpha + v.total, start.beta + v.trials - v.total)
+        for v in (finished.variants[0], challenger)
+    )
+    return learnt_lift(control, other, prior) if prior else raw_lift(control, other)
+
+
+def _of_amounts(
+    finished: Finished, challenger: VariantCounts, prior: LiftPrior | None
+) -> Lift | None:
+    sides = [
+        Normal(v.mean, v.standard_error)
+        for v in (finished.variants[0], challenger)
+        if v.mean is not None and v.standard_error
+    ]
+    return lift_of_means(sides[0], sides[1], prior) if len(sides) == 2 else None
 
 
 def axis(rows: Sequence[Row]) -> LiftAxis:
@@ -49,12 +81,16 @@ def axis(rows: Sequence[Row]) -> LiftAxis:
     return LiftAxis(-reach, reach)
 
 
-def bands(history: Sequence[Finished], prior: LiftPrior) -> list[Band]:
+def _observed(variant: VariantCounts) -> float:
+    return (variant.mean or 0) if variant.successes is None else variant.successes / variant.trials
+
+
+def _bands(history: Sequence[Finished], prior: LiftPrior) -> list[Band]:
     lifts = [
-        other.successes * control.trials / (other.trials * control.successes) - 1
+        _observed(other) / _observed(control) - 1
         for control, *others in (each.variants for each in history)
         for other in others
-        if other.trials and control.successes
+        if other.trials and control.trials and _observed(control) > 0
     ]
     if not lifts:
         return []

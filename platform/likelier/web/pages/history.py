@@ -13,20 +13,23 @@ blueprint = Blueprint("history", __name__)
 @blueprint.get("/history")
 @requires(May.READ)
 def index() -> str:
-    from likelier.stats import lift  # loads NumPy
-    from likelier.web.pages import _lifts
+    from likelier.web.pages import _lifts  # loads NumPy
 
     history = past.load(database())
     shown = paged("finished", lambda limit, offset: history.finished[offset : offset + limit])
-    prior = history.lift_prior
-    rows = [row for each in shown["finished"] for row in _lifts.of(each, prior)]
+    priors = history.lift_priors
+    rows = [
+        row
+        for each in shown["finished"]
+        for row in _lifts.of(each, priors[past.family_of(each.experiment)])
+    ]
+    families = [lifts for lifts in history.lifts.values() if lifts.finished]
     return render_template(
         "history/index.html",
         history=history,
         rows=rows,
         axis=_lifts.axis(rows),
-        bands=_lifts.bands(history.finished, prior) if prior else [],
-        ranges=[lift.middle(prior, share) for share in (0.5, 0.9)] if prior else [],
+        lessons=[_lifts.lesson(lifts) for lifts in families or [history.lifts["rate"]]],
         page=shown["page"],
         pages=-(-len(history.finished) // PAGE_SIZE),
         needed=MIN_HISTORY,
