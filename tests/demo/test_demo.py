@@ -6,6 +6,7 @@ from tests.support.processes import LIKELIER, Server, wait_for
 
 VERDICTS = {
     "one-page-checkout": ("confirmed", "one-page"),
+    "welcome-coupon": ("confirmed", "coupon"),
     "green-button": ("collecting", None),
     "onboarding-tour": ("blocked", None),
     "discount-popup": ("blocked", None),
@@ -31,6 +32,9 @@ def test_the_demo_tells_its_stories_live_and_leaves_nothing_behind(tmp_path):
         assert {key: (r["verdict"], r["leader"]) for key, r in results.items()} == VERDICTS
         assert "split" in results["onboarding-tour"]["reason"]
         assert "popup harms bounce" in results["discount-popup"]["reason"]
+        (loss,) = results["welcome-coupon"]["concerns"]
+        assert re.search(r"worse than full-price on revenue: -1[34]\.\d%", loss["message"])
+        assert results["one-page-checkout"]["concerns"] == []
         assert "flagged" in [look["verdict"] for look in tie]
         assert len({look["computed_at"][:10] for look in tie}) >= 14
         assert "Simulated data" in page.text

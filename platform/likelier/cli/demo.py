@@ -43,7 +43,7 @@ def _serve_demo(database_url: str, host: str, port: int, workers: int) -> None:
     crowds = [stories.Visitors(story) for story in stories.STORIES]
     password = secrets.token_urlsafe(12)
 
-    click.echo("Simulating two weeks of five experiments...")
+    click.echo(f"Simulating two weeks of {len(crowds)} experiments...")
     with closing(Database.open(database_url)) as database:
         traffic.fill_past(database, crowds)
         create_person(database, EMAIL, password)

@@ -1,5 +1,6 @@
 """The experiments of the demo, each with the truth that its results are trying to find."""
 
+import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from itertools import count
 from typing import Any
 
 from likelier.ingest.wire import Conversion, Exposure, Sent
+
+_VALUE_SPREAD = 0.4  # of the logarithm of an event's value
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Story:
     # Chosen so that chance plays its part in the story, in the past and for hours of live traffic.
     seed: int
     shares: Sequence[float] | None = None  # the true split, where it is not the declared one
+    values: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of one event, on average
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def definition(self) -> dict[str, Any]:
@@ -49,7 +53,12 @@ class Visitors:
         yield Exposure(experiment=story.key, variant=story.variants[index], unit=unit, time=time)
         for metric, rates in story.rates.items():
             if self._random.random() < rates[index]:
-                yield Conversion(metric=metric, unit=unit, time=time)
+                value = self._value(story.values[metric][index]) if metric in story.values else None
+                yield Conversion(metric=metric, unit=unit, time=time, value=value)
+
+    def _value(self, mean: float) -> float:
+        centre = math.log(mean) - _VALUE_SPREAD**2 / 2
+        return round(self._random.lognormvariate(centre, _VALUE_SPREAD), 2)
 
 
 STORIES = (
@@ -103,6 +112,18 @@ STORIES = (
                 {"key": "bounce", "goal": "decrease", "guardrail": True},
             ]
         },
+    ),
+    Story(
+        "welcome-coupon",
+        "Welcome coupon",
+        "A coupon turns more visitors into buyers. The simulated truth: purchases rise by 17%, "
+        "and orders shrink so much that revenue for each visitor falls by 14%.",
+        ("full-price", "coupon"),
+        {"purchase": (0.30, 0.351)},
+        days=14,
+        daily_units=800,
+        seed=22,
+        values={"purchase": (60, 44.1)},
     ),
     Story(
         "one-page-checkout",
