@@ -39,7 +39,7 @@ def test_a_page_assigns_and_reports_with_fetch_and_beacons(
     page.goto("/")
     page.add_script_tag(content=recipe("From a page", server.url, public_key=key))
     variant = page.evaluate("variant()")
-    page.evaluate("purchased(19.5); signedIn('u42')")
+    page.evaluate("purchased(7, 19.5); purchased(7, 19.5); signedIn('u42')")
     # A beacon of JSON is sent with a preflight, and with cookies.
     beacon = """(event) => navigator.sendBeacon(`${LIKELIER}/events?key=${KEY}`,
         new Blob([JSON.stringify(event)], { type: "application/json" }))"""

@@ -87,14 +87,20 @@ def run(code):
     return SimpleNamespace(**names)
 
 
+def revenue(results):
+    return [variant["total"] for variant in results["metrics"][-1]["variants"]]
+
+
 def test_plain_http(trial):
     trial.create(seed="s1")
     app = run(trial.code("Plain HTTP"))
     with app.likelier:
         assert [app.variant_for(unit) for unit in ("user-1", "123")] == ["B", "A"]
         assert app.variant_for("user-2", GOOGLEBOT) == "B"
-        app.purchased("user-1", 19.5)
+        for _ in range(2):
+            app.purchased("user-1", 1, 19.5)
     assert rates(trial.look()) == {"A": (0, 1), "B": (1, 1)}
+    assert revenue(trial.look()) == [0, 19.5]
 
 
 def test_openfeature(trial):
@@ -122,12 +128,14 @@ def test_segment_and_rudderstack(site, trial, library):
     app.saw(first, "A")
     app.saw(second, "B")
     app.saw(third, f"{library}-typo")
-    app.purchased(first, float("nan"))
+    app.purchased(first, first, float("nan"))
     app.analytics.page(first, name="Cart")
     app.analytics.alias(second, third)
-    app.purchased(third, 19.5)
+    for _ in range(2):
+        app.purchased(third, third, 19.5)
     app.analytics.shutdown()
     assert rates(trial.look()) == {"A": (1, 1), "B": (1, 1)}
+    assert revenue(trial.look()) == [0, 19.5]
     assert f"{library}-typo" in refused(site.database)[-1].message
 
 
@@ -144,10 +152,12 @@ def test_growthbook_and_segment_in_node(trial, node):
     script = """
         console.log(JSON.stringify(given.map(recipe.variantFor)));
         await new Promise((later) => setTimeout(later, 50));
-        recipe.purchased(given[0], 19.5);
+        recipe.purchased(given[0], 2, 19.5);
+        recipe.purchased(given[0], 2, 19.5);
         await recipe.analytics.closeAndFlush();
     """
     assert node(trial.code("GrowthBook in Node"), script, ["u😀1", "José"]) == ["B", "A"]
+    assert revenue(trial.look()) == [0, 19.5]
     assert rates(trial.look()) == {"A": (0, 1), "B": (1, 1)}
 
 
