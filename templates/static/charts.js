@@ -65,7 +65,7 @@
         text: data.turns.map((turn) => turn.text),
         mode: "markers",
         cliponaxis: false,
-        marker: { symbol: "diamond", size: 10, color: data.turns.map((turn) => css(TONES[turn.verdict])), line: { color: css("--surface"), width: 1.5 } },
+        marker: { symbol: "diamond", size: 10, color: data.turns.map((turn) => css(turn.concerned && turn.verdict !== "blocked" ? "--caution" : TONES[turn.verdict])), line: { color: css("--surface"), width: 1.5 } },
         hovertemplate: "%{text}<extra></extra>",
       };
       // With two variants, the control is flagged below the mirror image of the threshold.
@@ -79,6 +79,7 @@
     },
 
     lift(data) {
+      const [format, tickformat] = data.inDifferences ? ["+,.4r", "+,.4~r"] : ["+.1%", "+,.3~%"];
       const challengers = featuredOnTop(data.variants.slice(1));
       const edge = (variant, y) => ({ ...course(data, variant, y), mode: "lines", line: { width: 0 }, hoverinfo: "skip" });
       const bands = challengers.filter((variant) => variant.featured).flatMap((variant) => [
@@ -89,7 +90,7 @@
         ...course(data, variant, variant.course.lift),
         error_y: variant.featured && data.times.length < FEW_LOOKS ? whiskers(variant) : {},
         customdata: variant.course.low.map((low, index) => [low, variant.course.high[index]]),
-        hovertemplate: `${variant.label}: %{y:+.1%} (%{customdata[0]:+.1%} to %{customdata[1]:+.1%})<extra></extra>`,
+        hovertemplate: `${variant.label}: %{y:${format}} (%{customdata[0]:${format}} to %{customdata[1]:${format}})<extra></extra>`,
       }));
       // The first looks are wild, and would flatten all the rest.
       const settled = challengers.flatMap(({ course }) => [course.low, course.high].flatMap((ends) => ends.slice(Math.floor(ends.length / 6))));
@@ -97,14 +98,14 @@
       const margin = (high - low) / 12 || 0.1;
       return [[...bands, ...lines], {
         xaxis: timeAxis(data),
-        yaxis: { range: [low - margin, high + margin], tickformat: "+,.3~%", labelalias: { "+0%": "0%" } },
+        yaxis: { range: [low - margin, high + margin], tickformat, labelalias: { "+0%": "0%", "+0": "0" } },
         shapes: [rule(0, "solid")],
       }];
     },
 
     posteriors(data) {
       const curves = featuredOnTop(data.variants).filter((variant) => variant.curve).map((variant) => ({
-        x: variant.curve.rates,
+        x: variant.curve.means,
         y: variant.curve.heights,
         mode: "lines",
         line: line(variant),
@@ -113,7 +114,7 @@
         hovertemplate: `${variant.label}: ${variant.curve.text}<extra></extra>`,
       }));
       return [curves, {
-        xaxis: { tickformat: ".6~%", nticks: 7 },
+        xaxis: { tickformat: data.isRate ? ".6~%" : ",.6~r", nticks: 7 },
         yaxis: { visible: false, rangemode: "tozero" },
         hovermode: "closest",
       }];

@@ -3,29 +3,42 @@
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likelier.reports.claims import Seen, review
+from likelier.reports.claims import Claim, Seen, review
 
 START, HOLD = datetime(2027, 1, 1, tzinfo=UTC), timedelta(minutes=10)
 
 
-def told(*spells):
-    """A spell is ("verdict [leader] [others flagged]", minutes). Gives (minute, what was told)."""
-    claims, said, minute, last, since = [], [], 0, None, START
-    for words, minutes in spells:
+def told(*spells, stored="[]", may_claim=True):
+    """A spell is ("verdict [leader] [others flagged]", minutes, concerns…).
+
+    Gives (minute, what was told).
+    """
+    claims, said, minute, last, since = (
+        msgspec.json.decode(stored, type=list[Claim]),
+        [],
+        0,
+        None,
+        START,
+    )
+    for words, minutes, *concerns in spells:
         verdict, *flagged = words.split()
         standing = (verdict, flagged[0] if flagged else None)
         if standing != last:
             last, since = standing, START + timedelta(minutes=minute)
         for _ in range(minutes):
             now = START + timedelta(minutes=minute)
-            outcome = review(claims, Seen(*standing, since, flagged), now, HOLD)
+            seen = Seen(*standing, since, flagged, concerns)
+            outcome = review(claims, seen, now, HOLD, may_claim=may_claim)
             said += [(minute, f"retracted {claim.leader}") for claim in outcome.retracted]
             if made := outcome.made:
                 said.append((minute, f"{made.verdict} {made.leader or ''}".strip()))
+            if outcome.concerned:
+                said.append((minute, "concern"))
             minute += 1
     return said
 
@@ -80,6 +93,28 @@ def test_two_weeks_of_wavering_at_any_pace_give_no_stream(minutes, most):
 
 def test_a_nightly_job_that_sends_one_variant_at_a_time_alerts_once():
     assert told(*[("blocked", 30), ("collecting", 1410)] * 7) == [(10, "blocked")]
+
+
+@pytest.mark.parametrize("verdict", ["confirmed B", "futile"])
+def test_a_later_concern_is_told_once_when_it_has_held(verdict):
+    plain, loss = (verdict, 20), (verdict, 60, "revenue")
+    assert told(plain, *[(verdict, 9, "revenue"), (verdict, 1)] * 20) == [(10, verdict)]
+    assert told(*[plain, loss] * 20) == [(10, verdict), (30, "concern")]
+    assert told(loss, plain, loss) == [(10, verdict)]
+    assert told(loss, (verdict, 60, "revenue", "speed")) == [(10, verdict), (70, "concern")]
+
+
+def test_a_concern_about_another_leader_is_not_held_against_the_first():
+    said = told(("confirmed B", 20), ("confirmed C B", 60, "revenue"))
+    assert said == [(10, "confirmed B"), (30, "confirmed C")]
+
+
+def test_a_claim_of_the_release_is_followed_up_only_for_a_concern_that_is_still_news():
+    stored = """[{"verdict": "confirmed", "leader": "B", "times": 1, "audience": [1], "true": true,
+        "made_at": "2026-12-01T00:00:00Z", "since": "2026-12-01T00:00:00Z", "untrue_for": "P0D"}]"""
+    assert told(("confirmed B", 600), stored=stored) == []
+    assert told(("confirmed B", 600, "revenue"), stored=stored) == [(10, "concern")]
+    assert told(("confirmed B", 600, "revenue"), stored=stored, may_claim=False) == []
 
 
 VERDICTS = ["collecting", "blocked", "futile", "confirmed B", "flagged B", "confirmed A"]

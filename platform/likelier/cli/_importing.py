@@ -10,8 +10,11 @@ from rich import progress as bars
 from rich.console import Console
 
 from likelier.cli._output import show_json, show_table
+from likelier.decisions.stage import stage_of
+from likelier.experiments import records
 from likelier.files.imports.summary import Summary
 from likelier.files.progress import Progress
+from likelier.store import Database
 
 _QUIET_FOR = 1  # second, within which a quick import shows no bar
 
@@ -52,7 +55,7 @@ def progress_bar() -> Iterator[Progress]:
             bar.stop()
 
 
-def show_summary(summary: Summary, as_json: bool) -> None:
+def show_summary(database: Database, summary: Summary, as_json: bool) -> None:
     from likelier.cli._render import show_result
 
     if as_json:
@@ -63,7 +66,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
         click.echo(f"To undo it: likelier batches undo {summary.batch}")
     click.echo()
     if summary.results:
-        show_result(summary.results)
+        show_result(summary.results, stage_of(records.get(database, summary.experiment)))
         return
     show_table(
         ["metric", "variant", "counts"],

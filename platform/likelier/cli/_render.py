@@ -4,17 +4,24 @@ import click
 
 from likelier.cli._output import show_table
 from likelier.stats import wording
+from likelier.stats.advice import Stage
 from likelier.stats.results import MetricResult, Plan, Result, VariantResult, Wait, Worth
 
-_COLOURS = {"confirmed": "green", "flagged": "yellow", "blocked": "red"}
+_COLOURS = {"good": "green", "caution": "yellow", "bad": "red"}
 
 
-def show_result(result: Result, days_left: float | None = None) -> None:
+def show_result(result: Result, stage: Stage = "running", days_left: float | None = None) -> None:
     for metric in result.metrics:
         _show_metric(metric, result.threshold)
         click.echo()
-    click.secho(f"{result.verdict}: {result.next_step}", fg=_COLOURS.get(result.verdict), bold=True)
+    advice = result.advice(stage)
+    lead = advice.headline if result.concerns else advice.next_step
+    click.secho(f"{result.verdict}: {lead}", fg=_COLOURS.get(advice.tone), bold=True)
     click.echo(result.reason)
+    for concern in result.concerns:
+        click.secho(f"concern: {concern.message}", fg="yellow")
+    if result.concerns:
+        click.secho(advice.next_step, bold=True)
     if result.units_left:
         wait = f"{result.units_left:,} more units"
         if days_left:
@@ -55,10 +62,14 @@ def show_plan(plan: Plan) -> None:
 
 
 def _show_metric(metric: MetricResult, threshold: float) -> None:
-    notes = ["guardrail"] * metric.guardrail + ["lower is better"] * (metric.goal == "decrease")
+    notes: list[str] = [] if metric.kind == "rate" else [metric.kind]
+    notes += ["added"] * metric.automatic + ["guardrail"] * metric.guardrail
+    notes += ["lower is better"] * (metric.goal == "decrease")
+    effect = wording.effect_parts(metric.variants[1])
+    compared = f"{effect.name.lower() if effect else 'lift'} (95% interval)"
     click.secho(f"{metric.key} ({', '.join(notes)})" if notes else metric.key, bold=True)
     show_table(
-        ["variant", "counts", "mean", "P(beats control)", "P(best)", "lift (95% interval)", ""],
+        ["variant", "counts", "mean", "P(beats control)", "P(best)", compared, ""],
         (_row(metric, variant, threshold) for variant in metric.variants),
     )
 

@@ -66,8 +66,9 @@ def command(
     sources = unpack(
         (path.name if distinct and path.is_file() else str(path), path) for path in files
     )
+    database = open_database()
     with progress_bar() as progress:
         summary = import_files(
-            open_database(), sources, options, actor(), dry_run=dry_run, progress=progress
+            database, sources, options, actor(), dry_run=dry_run, progress=progress
         )
-    show_summary(summary, as_json)
+    show_summary(database, summary, as_json)

@@ -17,6 +17,7 @@ def command(file: Path, experiment: str | None, as_json: bool) -> None:
     source, *others = unpack([(file.name, file)])
     if others:
         raise click.ClickException(f"{file} holds several files. Load one at a time")
+    database = open_database()
     with progress_bar() as progress:
-        summary = load(open_database(), source, experiment, actor(), progress)
-    show_summary(summary, as_json)
+        summary = load(database, source, experiment, actor(), progress)
+    show_summary(database, summary, as_json)

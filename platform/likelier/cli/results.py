@@ -12,6 +12,8 @@ def command(key: str, as_json: bool) -> None:
     from likelier.cli._output import show_json
     from likelier.cli._render import show_result
     from likelier.decisions import latest, looks
+    from likelier.decisions.stage import stage_of
+    from likelier.experiments import records
 
     database = open_database(create=False)
     looks.look_now(database, key)
@@ -19,7 +21,7 @@ def command(key: str, as_json: bool) -> None:
     if as_json:
         show_json(results)
         return
-    show_result(results, results.days_left)
+    show_result(results, stage_of(records.get(database, key)), results.days_left)
     if results.stale:
         click.secho(
             "Stale: events have come since this look, and the next one will include them.",

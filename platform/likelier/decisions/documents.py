@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from likelier.stats.results import Interval, Result, Verdict
+from likelier.stats.results import Concern, Interval, Result, VariantResult, Verdict
 
 
 class Excluded(msgspec.Struct, frozen=True):
@@ -43,6 +43,20 @@ class VariantPoint(msgspec.Struct, frozen=True):
     p_beats_control: float | None
     lift: float | None
     lift_interval: Interval | None
+    trials: int = 0
+    total: float = 0
+    difference: float | None = None
+    difference_interval: Interval | None = None
+
+    def __post_init__(self) -> None:
+        # Stored points of rates may have their counts alone.
+        if not self.trials and self.successes is not None and self.failures is not None:
+            msgspec.structs.force_setattr(self, "trials", self.successes + self.failures)
+            msgspec.structs.force_setattr(self, "total", self.successes)
+
+    @classmethod
+    def of(cls, variant: VariantResult) -> "VariantPoint":
+        return cls(*(getattr(variant, name) for name in cls.__struct_fields__))
 
 
 class Point(msgspec.Struct, frozen=True):
@@ -52,14 +66,12 @@ class Point(msgspec.Struct, frozen=True):
     verdict: Verdict
     leader: str | None
     variants: tuple[VariantPoint, ...]
+    concerns: tuple[Concern, ...] = ()
 
     @classmethod
     def of(cls, results: Results) -> "Point":
-        variants = tuple(
-            VariantPoint(v.key, v.successes, v.failures, v.p_beats_control, v.lift, v.lift_interval)
-            for v in results.variants
-        )
-        return cls(results.computed_at, results.verdict, results.leader, variants)
+        variants = tuple(map(VariantPoint.of, results.variants))
+        return cls(results.computed_at, results.verdict, results.leader, variants, results.concerns)
 
 
 decode_results = msgspec.json.Decoder(Results).decode

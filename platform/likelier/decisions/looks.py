@@ -15,9 +15,9 @@ from likelier.counting.lag import SETTLED
 from likelier.decisions import history
 from likelier.decisions.documents import Point, Results, decode_point, encode
 from likelier.decisions.observe import Observation, observe
+from likelier.decisions.stage import stage_of
 from likelier.errors import UnavailableError
 from likelier.experiments import records
-from likelier.experiments.model import Experiment
 from likelier.stats.results import Peeks, Result
 from likelier.stats.rule import decide
 from likelier.store import Database
@@ -74,22 +74,11 @@ def judge(observation: Observation, earlier: Peeks, now: datetime) -> tuple[Resu
         computed_at=now,
         stale=False,
         **{name: getattr(result, name) for name in _RESULT_FIELDS},
-        next_step=_next_step(result, observation.experiment, now),
+        next_step=result.advice(stage_of(observation.experiment, now)).next_step,
         excluded=observation.excluded,
         days_left=_days_left(result, observation),
     )
     return document, peeks
-
-
-def _next_step(result: Result, experiment: Experiment, now: datetime) -> str:
-    """The rule knows counts alone, and would advise collecting more where none can come."""
-    if experiment.status == "draft":
-        return "Start it when the variants are ready. Until then, events are kept and not counted."
-    if not experiment.is_over(now) or result.verdict in ("confirmed", "blocked"):
-        return result.next_step
-    if result.verdict == "futile":
-        return f"Keep {experiment.variants[0].key}, the control."
-    return "It has ended with nothing confirmed. To settle it, run it again with more units."
 
 
 def _days_left(result: Result, observation: Observation) -> float | None:
@@ -147,13 +136,17 @@ def _earlier(connection: Connection, ids: Sequence[int]) -> dict[int, Row[Any]]:
     return {row.experiment_id: row for row in connection.execute(_EARLIER, {"ids": ids})}
 
 
+def _differs(before: Point, after: Point) -> bool:
+    return (before.variants, before.concerns) != (after.variants, after.concerns)
+
+
 def _store(connection: Connection, taken: Sequence[_Look]) -> None:
     rows, entries = [], []
     for look in taken:
         document, last, point = look.results, look.earlier, Point.of(look.results)
         changed = not last or (last.verdict, last.leader) != (point.verdict, point.leader)
         number = last.number if last else 0
-        if not last or changed or decode_point(last.point).variants != point.variants:
+        if not last or changed or _differs(decode_point(last.point), point):
             number += 1
             entries.append(history.Entry(_id(look), number, changed, encode(point)))
         since = last.verdict_since if last and not changed else document.computed_at

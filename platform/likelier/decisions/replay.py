@@ -18,6 +18,12 @@ Days = Mapping[date, Sequence[tuple[int, int]]]  # each variant's (successes, fa
 _MOST_POINTS = 30
 
 
+def is_possible(experiment: Experiment, days: Days) -> bool:
+    """Daily counts say nothing of amounts, nor of when each unit's window closed."""
+    metric = experiment.metrics[0]
+    return len(days) > 1 and metric.kind == "rate" and not metric.window_hours
+
+
 def points(experiment: Experiment, days: Days) -> list[Point]:
     """Oldest first. They carry no verdict of their own, since nobody looked then."""
     metric, stride = experiment.metrics[0], len(days) // _MOST_POINTS + 1
@@ -45,7 +51,4 @@ def _variants(
 ) -> tuple[VariantPoint, ...]:
     counts = {key: (successes, successes + failures) for key, (successes, failures) in totals}
     result = likelier.compare(counts, prior=prior, goal=goal, lift_prior=lift_prior)
-    return tuple(
-        VariantPoint(v.key, v.successes, v.failures, v.p_beats_control, v.lift, v.lift_interval)
-        for v in result.variants
-    )
+    return tuple(map(VariantPoint.of, result.variants))

@@ -53,12 +53,12 @@ class _Case(NamedTuple):
 def send_all_due(database: Database, site: str, hold: float) -> None:
     """`hold` is the seconds that a verdict must last before anyone is told."""
     cases = _review_all(database, hold)
-    if any(case.results.stale and (case.review.made or case.review.retracted) for case in cases):
+    if any(case.results.stale and case.review.has_news for case in cases):
         # The events that undo the verdict may have arrived, unseen so far.
         look_at_all_due(database)
         cases = _review_all(database, hold)
-    news = [case for case in cases if case.review.made or case.review.retracted]
-    quiet = [case for case in cases if not (case.review.made or case.review.retracted)]
+    news = [case for case in cases if case.review.has_news]
+    quiet = [case for case in cases if not case.review.has_news]
     groups = [news[start : start + _AT_ONCE] for start in range(0, len(news), _AT_ONCE)]
     for group in filter(None, [*groups, quiet]):
         with database.write() as connection:
@@ -101,9 +101,18 @@ def _review(
 ) -> _Case:
     claims = msgspec.json.decode(row.claims or "[]", type=list[Claim])
     flagged = [variant.key for variant in look.variants if variant.flagged]
-    seen = Seen(look.verdict, look.leader, row.verdict_since, flagged)
+    seen = Seen(look.verdict, look.leader, row.verdict_since, flagged, _concerns(look))
     outcome = review(claims, seen, now, hold, may_claim=_is_news(experiment, seen))
     return _Case(experiment, look, row.claims, claims, outcome)
+
+
+def _concerns(look: Results) -> list[str]:
+    """While the control is only flagged, a challenger's faults are no reason not to keep it."""
+    return [
+        f"{concern.kind} {concern.metric}"
+        for concern in look.concerns
+        if look.verdict != "flagged" or concern.variant in (None, look.leader)
+    ]
 
 
 def _is_news(experiment: Experiment, seen: Seen) -> bool:
@@ -124,16 +133,18 @@ def _unchanged(connection: Connection, cases: Sequence[_Case]) -> list[_Case]:
 
 
 def _tell(connection: Connection, case: _Case, site: str) -> None:
-    told = list(case.review.retracted)
+    told = [(claim, messages.retraction) for claim in case.review.retracted]
     if made := case.review.made:
         news: destinations.News = "flags" if made.verdict == "flagged" else "alerts"
         made.audience = sorted({*made.audience, *destinations.taking(connection, news)})
-        told.append(made)
-    for claim in told:
+        told.append((made, messages.alert))
+    if case.review.concerned:
+        told.append((case.review.concerned, messages.concern))
+    for claim, word in told:
         if claim.verdict == "flagged" and not claim.audience:
             continue
         entry = entries.describe(case.experiment, case.results, site, clock.now())
-        alert = messages.alert(claim, entry) if claim is made else messages.retraction(claim, entry)
+        alert = word(claim, entry)
         connection.execute(insert(alerts), {"document": encode(alert)})
         if claim.audience:
             outbox.add(connection, messages.of_alert(alert), claim.audience)

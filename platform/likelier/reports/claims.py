@@ -3,6 +3,9 @@
 An alert makes a claim, which stands until it has been untrue for the hold. While it stands it is
 not made again. Once it has fallen, making it again takes a far longer hold, so a verdict that
 wavers at any pace soon falls silent.
+
+A concern that the alert did not carry is told once it has lasted for the hold, and never again
+while the claim stands.
 """
 
 from collections.abc import Collection
@@ -16,6 +19,7 @@ from likelier.stats.results import Verdict
 # With a hold of ten minutes: two hours for the second time, a day for the third, then twelve days.
 REPEAT_FACTOR = 12
 _MOST_REPEATS_COUNTED = 3
+FINAL = ("confirmed", "futile")  # the verdicts that people act on
 
 
 class Claim(msgspec.Struct):
@@ -28,6 +32,9 @@ class Claim(msgspec.Struct):
     true: bool = True
     since: datetime | None = None
     untrue_for: timedelta = timedelta()
+    # The concerns that its audience knows of. None: it was made before alerts carried concerns.
+    told: list[str] | None = None
+    untold: dict[str, datetime] = {}  # the others, and since when each has lasted
 
 
 class Seen(NamedTuple):
@@ -37,12 +44,18 @@ class Seen(NamedTuple):
     leader: str | None
     since: datetime  # of this verdict with this leader
     flagged: Collection[str]
+    concerns: Collection[str] = ()  # by names that stay the same as the figures move
 
 
 class Review(NamedTuple):
     retracted: list[Claim]
     made: Claim | None
     due_at: datetime | None  # when the clock alone will call for another review
+    concerned: Claim | None  # a standing one, with a concern to tell
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.retracted or self.made or self.concerned)
 
 
 def review(
@@ -64,7 +77,27 @@ def review(
             due.append(ripe_at)
         else:
             made = _make(claims, news, now)
-    return Review(retracted, made, min(due, default=None))
+            made.told, made.untold = sorted(seen.concerns), {}
+    concerned = None
+    for claim in claims:
+        # An upgrade must not reopen every experiment that was decided before it.
+        is_open = claim.made_at and (may_claim or claim.told is not None)
+        if is_open and (untold_since := _follow_concerns(claim, seen, now)):
+            if untold_since + hold > now:
+                due.append(untold_since + hold)
+                continue
+            claim.told, claim.untold = sorted({*(claim.told or ()), *seen.concerns}), {}
+            concerned = claim
+    return Review(retracted, made, min(due, default=None), concerned)
+
+
+def _follow_concerns(claim: Claim, seen: Seen, now: datetime) -> datetime | None:
+    """Since when a standing claim has had a concern that nobody was told of."""
+    same = claim.leader == seen.leader if claim.leader else claim.verdict == seen.verdict
+    present = seen.concerns if same and claim.verdict in FINAL else ()
+    untold = [name for name in present if name not in (claim.told or ())]
+    claim.untold = {name: claim.untold.get(name, now) for name in untold}
+    return min(claim.untold.values(), default=None)
 
 
 def _follow(claim: Claim, seen: Seen, now: datetime, hold: timedelta) -> datetime | None:

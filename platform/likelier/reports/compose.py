@@ -17,8 +17,9 @@ from likelier.errors import InvalidError
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
 from likelier.reports import archive, entries
-from likelier.reports.model import Action, Entry, Report
+from likelier.reports.model import Entry, Report
 from likelier.stats import wording
+from likelier.stats.advice import Action
 from likelier.store import Database
 from likelier.store.bulk import among
 from likelier.store.tables.counts import experiment_counters
@@ -30,6 +31,7 @@ TITLE = "Decision report"
 _ORDER = {action: place for place, action in enumerate(get_args(Action))}
 _COUNTED_AS = {
     "ship": "to ship",
+    "weigh": "to weigh",
     "keep": "not to ship",
     "fix": "to fix",
     "stop": "to stop",

@@ -6,37 +6,30 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from likelier.decisions.documents import Results
+from likelier.decisions.stage import stage_of
 from likelier.experiments.model import Experiment
-from likelier.reports.model import Action, Entry, Figures
+from likelier.reports.model import Entry, Figures
 from likelier.stats import peeking, wording
-from likelier.stats.results import VariantResult, Verdict
+from likelier.stats.results import VariantResult
 
 WARNING = (
     f"{peeking.WARNING} A flag may be luck: only a confirmed verdict allows for repeated looks."
 )
 _BLOCKED = "While it is blocked, these figures are no grounds for shipping a variant."
 
-_ACTIONS: dict[Verdict, Action] = {
-    "confirmed": "ship",
-    "blocked": "fix",
-    "futile": "stop",
-    "flagged": "wait",
-    "collecting": "wait",
-}
-
 
 def describe(experiment: Experiment, results: Results, site: str, now: datetime) -> Entry:
-    action = _action(experiment, results, now)
+    advice = results.advice(stage_of(experiment, now))
     return Entry(
         key=experiment.key,
         name=experiment.title,
         url=f"{site}/experiments/{experiment.key}",
         status=experiment.status,
-        action=action,
+        action=advice.action,
         verdict=results.verdict,
         leader=results.leader,
         reason=results.reason,
-        next_step=results.next_step,
+        next_step=advice.next_step,
         change=None,
         previous_verdict=None,
         computed_at=results.computed_at,
@@ -45,11 +38,16 @@ def describe(experiment: Experiment, results: Results, site: str, now: datetime)
         threshold=results.threshold,
         variants=tuple(map(_figures, results.variants)),
         checks=tuple(check for check in results.checks if check.status in ("failed", "warning")),
-        time_left=_time_left(results) if action == "wait" else None,
+        time_left=_time_left(results) if advice.action == "wait" else None,
         days_left=results.days_left,
         units_left=results.units_left,
         notes=_notes(experiment, results),
         peeking=results.peeking,
+        kind=results.metrics[0].kind,
+        headline=advice.headline,
+        tone=advice.tone,
+        featured=results.featured.key,
+        concerns=results.concerns,
     )
 
 
@@ -60,10 +58,15 @@ def compared(entry: Entry, before: Entry | None) -> Entry:
     changes = []
     if standing(before) != standing(entry):
         changes.append(f"The verdict was {standing(before)}, and is now {standing(entry)}.")
+    now_about, then_about = ([c.metric for c in each.concerns] for each in (entry, before))
+    if new := [metric for metric in now_about if metric not in then_about]:
+        changes.append(f"There is a new concern about {wording.listed(new)}.")
+    if gone := [metric for metric in then_about if metric not in now_about]:
+        changes.append(f"There is no longer a concern about {wording.listed(gone)}.")
     if more := entry.units - before.units:
         changes.append(f"{wording.count(abs(more), 'more unit' if more > 0 else 'fewer unit')}.")
     then = {variant.key: variant.p_beats_control for variant in before.variants}
-    best = front_runner(entry)
+    best = entry.featured_figures
     earlier, latest = then.get(best.key), best.p_beats_control
     # A blocked experiment's figures say nothing of its variants.
     if earlier is not None and latest is not None and before.units and entry.verdict != "blocked":
@@ -72,27 +75,13 @@ def compared(entry: Entry, before: Entry | None) -> Entry:
             control = entry.variants[0].key
             changes.append(f"The chance for {best.key} to beat {control} went from {was} to {now}.")
     if not changes:
-        same = [v.successes for v in entry.variants] == [v.successes for v in before.variants]
+        same = [v.total for v in entry.variants] == [v.total for v in before.variants]
         changes.append("Nothing." if same else "Conversions changed, and the verdict did not.")
     return replace(entry, change=" ".join(changes), previous_verdict=before.verdict)
 
 
 def standing(entry: Entry) -> str:
     return f"{entry.verdict} for {entry.leader}" if entry.leader else entry.verdict
-
-
-def front_runner(entry: Entry) -> Figures:
-    """The challenger that a reader will ask about first."""
-    return max(entry.variants[1:], key=lambda v: (v.key == entry.leader, v.p_beats_control or 0))
-
-
-def _action(experiment: Experiment, results: Results, now: datetime) -> Action:
-    if experiment.status != "running":
-        return "none"
-    action = _ACTIONS[results.verdict]
-    if action == "ship" and results.leader == experiment.variants[0].key:
-        return "keep"
-    return "stop" if action == "wait" and experiment.is_over(now) else action
 
 
 def _notes(experiment: Experiment, results: Results) -> tuple[str, ...]:

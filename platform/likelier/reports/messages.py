@@ -3,7 +3,7 @@
 from likelier import clock
 from likelier.delivery.message import Message, payload
 from likelier.reports import entries, render
-from likelier.reports.claims import Claim
+from likelier.reports.claims import FINAL, Claim
 from likelier.reports.model import Alert, AlertKind, Entry, Report
 
 _MOST_IN_CHAT = 30  # experiments
@@ -24,8 +24,19 @@ def alert(claim: Claim, entry: Entry) -> Alert:
         "futile": "More data is unlikely to change that.",
         "blocked": "Nothing is flagged until the cause is dealt with.",
     }
-    title = f"{titles[claim.verdict]} in {entry.name}"
-    return _alert(claim.verdict, claim, entry, title, summaries[claim.verdict])
+    title, summary = f"{titles[claim.verdict]} in {entry.name}", summaries[claim.verdict]
+    if entry.concerns:
+        title = f"{claim.verdict.capitalize()}: {entry.headline}, in {entry.name}"
+    if entry.concerns and claim.verdict in FINAL:
+        summary = "The verdict has held, but there is more to weigh before you act on it."
+    return _alert(claim.verdict, claim, entry, title, summary)
+
+
+def concern(claim: Claim, entry: Entry) -> Alert:
+    assert claim.made_at
+    title = f"New concern: {entry.headline}, in {entry.name}"
+    summary = f"There is more to weigh than the alert of {render.moment(claim.made_at)} said."
+    return _alert("concern", claim, entry, title, summary)
 
 
 def retraction(claim: Claim, entry: Entry) -> Alert:

@@ -6,21 +6,19 @@ from typing import Literal
 import msgspec
 
 from likelier.experiments.model import Status
-from likelier.stats.inputs import Goal
-from likelier.stats.results import Check, Interval, Peeking, Verdict
+from likelier.stats.advice import Action, Tone
+from likelier.stats.inputs import Goal, Kind
+from likelier.stats.results import Check, Concern, Interval, Peeking, Verdict
 
-# In the order of a report. "keep" is for a confirmed control, and "none" for a chosen experiment
-# that is not running.
-Action = Literal["ship", "keep", "fix", "stop", "wait", "none"]
-AlertKind = Literal["confirmed", "futile", "blocked", "flagged", "retracted"]
+AlertKind = Literal["confirmed", "futile", "blocked", "flagged", "concern", "retracted"]
 Format = Literal["json", "markdown", "html"]
 
 
 class Figures(msgspec.Struct, frozen=True):
-    """One variant, on the deciding metric."""
+    """One variant, on the deciding metric. An amount has no `successes` and no `rate`."""
 
     key: str
-    successes: int
+    successes: int | None
     trials: int
     pending: int
     rate: float | None
@@ -30,6 +28,15 @@ class Figures(msgspec.Struct, frozen=True):
     expected_loss: float
     flagged: bool
     confirmed: bool
+    total: float = 0
+    mean: float | None = None
+    difference: float | None = None
+    difference_interval: Interval | None = None
+
+    def __post_init__(self) -> None:
+        # Stored reports of rates may have their counts alone.
+        if self.successes:
+            msgspec.structs.force_setattr(self, "total", self.successes)
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
@@ -57,6 +64,16 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     units_left: int | None
     notes: tuple[str, ...]
     peeking: Peeking
+    # Stored reports and alerts may lack these.
+    kind: Kind = "rate"
+    headline: str = ""
+    tone: Tone = "neutral"
+    featured: str = ""  # the challenger to sum it up by
+    concerns: tuple[Concern, ...] = ()
+
+    @property
+    def featured_figures(self) -> Figures:
+        return next(variant for variant in self.variants if variant.key == self.featured)
 
     @property
     def units(self) -> int:
@@ -64,7 +81,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
-    """The experiments come in the order of what to do: ship, keep, fix, stop, wait."""
+    """The experiments come in the order of what to do: ship, weigh, keep, fix, stop, wait."""
 
     id: str | None  # none unless it is stored
     url: str
@@ -78,7 +95,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
-    """`variant` is the one that leads or, in a retraction, the one that was said to."""
+    """`variant` is the one that leads or, in a later alert about it, the one that was said to."""
 
     kind: AlertKind
     variant: str | None

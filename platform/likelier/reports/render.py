@@ -13,9 +13,10 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from likelier.reports import entries, escaping
-from likelier.reports.model import Action, Alert, Entry, Figures, Format, Report
+from likelier.reports import escaping
+from likelier.reports.model import Alert, Entry, Figures, Format, Report
 from likelier.stats import wording
+from likelier.stats.advice import Action
 
 MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
@@ -25,6 +26,7 @@ MEDIA_TYPES: dict[Format, str] = {
 
 _HEADINGS: dict[Action, str] = {
     "ship": "Ship",
+    "weigh": "Weigh",
     "keep": "Do not ship",
     "fix": "Fix",
     "stop": "Stop",
@@ -88,7 +90,7 @@ def _environment(escape: Callable[[str], str] | None) -> Environment:
         moment=moment,
         cells=_cells,
         bars=_bars,
-        front_runner=entries.front_runner,
+        mean_name=wording.mean_name,
         link=lambda url: Markup(quote(url, safe=":/%[]")),
     )
     return environment
@@ -96,16 +98,18 @@ def _environment(escape: Callable[[str], str] | None) -> Environment:
 
 def _cells(entry: Entry, variant: Figures) -> dict[str, str]:
     """A variant's figures as they are read. One that is undefined is empty."""
-    chance, lift, interval = variant.p_beats_control, variant.lift, variant.lift_interval
+    chance, kind = variant.p_beats_control, entry.kind
     known = variant.trials and entry.variants[0].trials  # or they would be the prior's alone
+    effect = wording.effect_parts(variant) if known else None
     pending = f", {variant.pending:,} pending" if variant.pending else ""
     return {
-        "counts": f"{variant.successes:,} of {variant.trials:,}{pending}",
-        "rate": "" if variant.rate is None else wording.rate(variant.rate),
+        "counts": wording.tally(variant.total, variant.trials, kind) + pending,
+        "mean": wording.mean(variant.rate if kind == "rate" else variant.mean, kind),
         "chance": wording.percent(chance, entry.threshold) if known and chance is not None else "",
-        "lift": wording.change(lift) if known and lift is not None else "",
-        "interval": " to ".join(map(wording.change, interval)) if known and interval else "",
-        "loss": wording.loss(variant.expected_loss) if known else "",
+        "effect_name": effect.name if effect else "Lift",
+        "effect": effect.value if effect else "",
+        "interval": effect.interval if effect else "",
+        "loss": wording.loss(variant.expected_loss, kind) if known else "",
     }
 
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 # An experiment has `ended` when its period is over, and nobody has stopped it yet.
 Stage = Literal["draft", "running", "ended", "stopped"]
 Tone = Literal["good", "caution", "bad", "neutral"]
+# In the order of a report. "weigh" is for a confirmed challenger with concerns, "keep" for a
+# confirmed control, and "none" for an experiment that is not running.
 Action = Literal["ship", "weigh", "keep", "fix", "stop", "wait", "none"]
 
 

@@ -2,16 +2,36 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from likelier.stats.inputs import Kind
 
 if TYPE_CHECKING:
-    from likelier.stats.results import VariantResult
+    from likelier.stats.results import Interval, VariantResult
 
 _MOST_PLACES = 10
 _SMALLEST = 1e-6  # below this, the Monte Carlo error starts to show
 _HARMS = {"harmed": "harmed", "in_doubt": "in doubt"}
+_MEAN_NAMES = {"rate": "Rate", "sum": "Per unit", "count": "Per unit", "average": "Per event"}
+
+
+class Compared(Protocol):
+    """A challenger against its control, in a result or in a report."""
+
+    @property
+    def lift(self) -> float | None: ...
+    @property
+    def lift_interval(self) -> "Interval | None": ...
+    @property
+    def difference(self) -> float | None: ...
+    @property
+    def difference_interval(self) -> "Interval | None": ...
+
+
+class Effect(NamedTuple):
+    name: str
+    value: str
+    interval: str
 
 
 def percent(chance: float, threshold: float | None = None) -> str:
@@ -59,21 +79,38 @@ def mean(value: float | None, kind: Kind) -> str:
     return "" if value is None else rate(value) if kind == "rate" else amount(value)
 
 
+def mean_name(kind: Kind) -> str:
+    """What heads a column of means."""
+    return _MEAN_NAMES[kind]
+
+
+def tally(value: float, trials: int, kind: Kind) -> str:
+    """What is behind a mean: "65 of 1,000", or "3,478.20 from 1,000 units"."""
+    behind = f"of {trials:,}" if kind == "rate" else f"from {count(trials, 'unit')}"
+    return f"{total(value, kind)} {behind}"
+
+
 def difference(value: float) -> str:
     """A difference of amounts as "+0.4210"."""
     text = amount(value)
     return text if text.startswith("-") else f"+{text}"
 
 
-def effect(variant: "VariantResult") -> str:
-    """Its lift as "+3.0% (+2.6% to +3.4%)"; without one, its difference; or else nothing."""
-    for value, interval, worded in (
-        (variant.lift, variant.lift_interval, change),
-        (variant.difference, variant.difference_interval, difference),
+def effect_parts(variant: Compared) -> Effect | None:
+    """Its lift or, where the control's mean allows none, its difference."""
+    for name, value, interval, worded in (
+        ("Lift", variant.lift, variant.lift_interval, change),
+        ("Difference", variant.difference, variant.difference_interval, difference),
     ):
         if value is not None and interval:
-            return f"{worded(value)} ({worded(interval[0])} to {worded(interval[1])})"
-    return ""
+            return Effect(name, worded(value), " to ".join(map(worded, interval)))
+    return None
+
+
+def effect(variant: Compared) -> str:
+    """The same as "+3.0% (+2.6% to +3.4%)", or else nothing."""
+    parts = effect_parts(variant)
+    return f"{parts.value} ({parts.interval})" if parts else ""
 
 
 def standing(variant: "VariantResult") -> str:

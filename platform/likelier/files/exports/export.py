@@ -30,7 +30,11 @@ _FIGURES = (
     *("interval", "p_beats_control", "mc_error", "p_best", "expected_loss", "lift"),
     *("lift_interval", "raw_lift", "flagged", "confirmed"),
 )
-_POINT_FIGURES = "successes", "failures", "p_beats_control", "lift", "lift_interval"
+_AMOUNT_FIGURES = "total", "nonzero", "standard_error", "difference", "difference_interval"
+_POINT_FIGURES = (
+    *("successes", "failures", "p_beats_control", "lift", "lift_interval", "trials", "total"),
+    *("difference", "difference_interval"),
+)
 _LOOK = "experiment", "computed_at", "verdict", "leader"
 
 
@@ -77,22 +81,34 @@ def _json_array(pages: Iterable[Sequence[object]]) -> Iterator[bytes]:
 
 
 def _results_csv(results: Results) -> Iterator[bytes]:
-    look = [getattr(results, name) for name in _LOOK]
+    look, figures = [getattr(results, name) for name in _LOOK], (*_FIGURES, *_AMOUNT_FIGURES)
     rows = (
-        [*look, results.stale, metric.key, variant.key, *_figures(variant, _FIGURES)]
+        [
+            *(*look, results.stale, metric.key, variant.key, *_figures(variant, figures)),
+            *(metric.kind, metric.automatic, _concerns(results)),
+        ]
         for metric in results.metrics
         for variant in metric.variants
     )
-    return csv_pages([*_LOOK, "stale", "metric", "variant", *_headings(_FIGURES)], [rows])
+    header = [*_LOOK, "stale", "metric", "variant", *_headings(figures)]
+    return csv_pages([*header, "kind", "automatic", "concerns"], [rows])
 
 
 def _history_csv(key: str, points: Sequence[Point]) -> Iterator[bytes]:
     rows = (
-        [key, at.computed_at, at.verdict, at.leader, each.key, *_figures(each, _POINT_FIGURES)]
+        [
+            *(key, at.computed_at, at.verdict, at.leader, each.key),
+            *(*_figures(each, _POINT_FIGURES), _concerns(at)),
+        ]
         for at in points
         for each in at.variants
     )
-    return csv_pages([*_LOOK, "variant", *_headings(_POINT_FIGURES)], [rows])
+    return csv_pages([*_LOOK, "variant", *_headings(_POINT_FIGURES), "concerns"], [rows])
+
+
+def _concerns(look: Results | Point) -> str:
+    """On every row, as the verdict is, so that no filter shows the one without the other."""
+    return " ".join(concern.message for concern in look.concerns)
 
 
 def _headings(figures: Sequence[str]) -> Iterator[str]:

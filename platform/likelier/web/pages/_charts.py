@@ -20,23 +20,25 @@ _CURVE = 80  # points
 
 
 def data(result: Result, history: Sequence[Point] = (), days: Days | None = None) -> str:
-    days, featured = days or {}, _figures.featured(result)
+    days, coloured = days or {}, _figures.coloured(result)
     chart = {
+        "isRate": result.metrics[0].kind == "rate",
+        "inDifferences": _figures.in_differences(result.featured),
         "threshold": result.threshold,
         "thresholdText": wording.setting(result.threshold),
         "times": [point.computed_at for point in history],
-        "turns": [_turn(point) for point in turns(history)],
+        "turns": [_turn(point, result) for point in turns(history)],
         "days": list(days),
-        "crowded": len(featured) < len(result.variants),
+        "crowded": len(coloured) < len(result.variants),
         "variants": [
             {
                 "label": _label(variant.key),
                 "colour": _figures.colour(index),
                 "dash": _figures.dashes(index),
-                "featured": variant in featured,
+                "featured": variant in coloured,
                 "curve": _curve(variant),
                 "daily": [sum(day[index]) for day in days.values()],
-                "course": _course(history, index, result.threshold) if index else None,
+                "course": _course(history, index, result) if index else None,
             }
             for index, variant in enumerate(result.variants)
         ],
@@ -51,7 +53,7 @@ def comparable(history: Sequence[Point], result: Result) -> list[Point]:
         point
         for point in history
         if [variant.key for variant in point.variants] == keys
-        and any(variant.successes or variant.failures for variant in point.variants)
+        and any(variant.trials for variant in point.variants)
     ]
 
 
@@ -62,41 +64,49 @@ def turns(history: Sequence[Point]) -> list[Point]:
     return list(compress(history, changes))[-MOST_CHANGES:]
 
 
-def _turn(point: Point) -> dict[str, Any]:
-    challengers = point.variants[1:]
-    about = max(challengers, key=lambda v: (v.key == point.leader, v.p_beats_control or 0))
+def _turn(point: Point, result: Result) -> dict[str, Any]:
+    """Its mark sits on the line of the challenger that led then, or else of today's featured."""
+    chances = {variant.key: variant.p_beats_control for variant in point.variants[1:]}
     leader = f": {_label(point.leader)}" if point.leader else ""
     return {
         "time": point.computed_at,
         "verdict": point.verdict,
-        "chance": about.p_beats_control,
+        "concerned": bool(point.concerns),
+        "chance": chances.get(point.leader or "", chances[result.featured.key]),
         "text": f"Became {point.verdict}{leader}",
     }
 
 
-def _course(history: Sequence[Point], index: int, threshold: float) -> dict[str, Any]:
-    looks = [point.variants[index] for point in history]
+def _course(history: Sequence[Point], index: int, result: Result) -> dict[str, Any]:
+    looks, threshold = [point.variants[index] for point in history], result.threshold
     chances = [look.p_beats_control for look in looks]
-    intervals = [look.lift_interval or (None, None) for look in looks]
+    if _figures.in_differences(result.featured):
+        effects = [(look.difference, look.difference_interval) for look in looks]
+    else:
+        effects = [(look.lift, look.lift_interval) for look in looks]
     return {
         "chance": _short(chances),
         # Worded here, since the chart's own rounding could cross the threshold.
         "chanceText": ["" if p is None else escape(wording.percent(p, threshold)) for p in chances],
-        "lift": _short([look.lift for look in looks]),
-        "low": _short([low for low, _ in intervals]),
-        "high": _short([high for _, high in intervals]),
+        "lift": _short([effect for effect, _ in effects]),
+        "low": _short([ends[0] if ends else None for _, ends in effects]),
+        "high": _short([ends[1] if ends else None for _, ends in effects]),
     }
 
 
 def _curve(variant: VariantResult) -> dict[str, Any] | None:
     if not (drawn := curve(variant, _CURVE)):
         return None
-    text = _figures.beta(variant.alpha, variant.beta) if variant.alpha and variant.beta else ""
-    return {"rates": drawn[0], "heights": _short(drawn[1]), "text": text}
+    if variant.alpha and variant.beta:
+        text = _figures.beta(variant.alpha, variant.beta)
+    else:
+        text = f"mean {wording.amount(variant.mean or 0)}"
+    return {"means": drawn[0], "heights": _short(drawn[1]), "text": text}
 
 
 def _short(values: Sequence[float | None]) -> list[float | None]:
-    return [value and round(value, 6) for value in values]
+    """To six digits, not decimals: the density of a large amount is tiny."""
+    return [value and float(f"{value:.6g}") for value in values]
 
 
 def _label(text: str) -> str:

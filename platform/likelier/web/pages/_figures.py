@@ -8,7 +8,6 @@ from typing import NamedTuple
 import msgspec
 
 from likelier import clock
-from likelier.experiments.model import Experiment
 from likelier.stats import wording
 from likelier.stats.results import MetricResult, Result, VariantResult
 
@@ -25,6 +24,11 @@ def formula(metric: MetricResult, variant: VariantResult, threshold: float) -> s
 
 def beta(alpha: float, beta: float) -> str:
     return f"Beta({alpha:.15g}, {beta:.15g})"
+
+
+def in_differences(variant: VariantResult) -> bool:
+    """Whether its difference from the control stands in for its lift."""
+    return variant.lift is None and variant.difference is not None
 
 
 def evidence(value: float) -> str:
@@ -52,10 +56,6 @@ def days_between(start: datetime, end: datetime | None = None) -> float:
     return ((end or clock.now()) - start).total_seconds() / 86400
 
 
-def has_ended(experiment: Experiment) -> bool:
-    return experiment.status != "draft" and experiment.is_over(clock.now())
-
-
 def roughly(number: int) -> str:
     return f"{float(f'{number:.2g}'):,.0f}"
 
@@ -70,62 +70,10 @@ def dashes(index: int) -> str:
     return ("", "", "8px,3px", "2px,2px")[index % 4]
 
 
-def has_data(result: Result) -> bool:
-    return any(variant.trials for variant in result.variants)
-
-
-def harmed(result: Result) -> set[str]:
-    """The challengers that a guardrail has put out of the running."""
-    return {v.key for metric in result.metrics for v in metric.variants if v.harm == "harmed"}
-
-
-def contender(result: Result) -> VariantResult:
-    """The challenger to sum the result up by: the leader, or else the nearest to leading."""
-    out = harmed(result)
-    return max(
-        result.variants[1:],
-        key=lambda v: (v.key == result.leader, v.key not in out, v.p_beats_control or 0),
-    )
-
-
-def featured(result: Result) -> Sequence[VariantResult]:
+def coloured(result: Result) -> Sequence[VariantResult]:
     """The variants that charts draw in colour. Once colours would repeat, the rest are faint."""
     few = len(result.variants) <= 1 + _CHALLENGER_COLOURS
-    return result.variants if few else (result.variants[0], contender(result))
-
-
-def is_backed(result: Result, key: str) -> bool:
-    """Whether the verdict supports choosing this variant."""
-    if result.verdict in ("futile", "blocked"):
-        return key == result.variants[0].key
-    return any(variant.confirmed and variant.key == key for variant in result.variants)
-
-
-def headline(result: Result, *, over: bool = False) -> str:
-    """What to do, in a few words. Once an experiment is over, what it showed."""
-    control, leader = result.variants[0].key, result.leader
-    match result.verdict:
-        case "confirmed" if over:
-            return f"{leader} is the confirmed winner"
-        case "confirmed":
-            return f"Keep {leader}" if leader == control else f"Ship {leader}"
-        case "flagged":
-            return f"{leader} leads, but is not confirmed{'' if over else ' yet'}"
-        case "futile":
-            return "Nothing to gain" if over else "Stop: nothing to gain"
-        case "blocked" if any(check.status == "failed" for check in result.checks):
-            return "Do not trust these results"
-        case "blocked":
-            return "A guardrail was harmed" if over else "Stop: a guardrail is harmed"
-        case "collecting":
-            return "No winner was found" if over else "Keep collecting"
-
-
-def tone(metric: MetricResult, variant: VariantResult) -> str:
-    """Grey until the evidence is decisive."""
-    if variant.harm == "harmed" or metric.variants[0].confirmed:
-        return "bad"
-    return "good" if variant.confirmed else "caution" if variant.flagged else "neutral"
+    return result.variants if few else (result.variants[0], result.featured)
 
 
 class LiftAxis(NamedTuple):

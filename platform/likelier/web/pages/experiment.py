@@ -21,7 +21,7 @@ def results(key: str) -> str:
         (look,) = latest.load(connection, [experiment])
     points = _charts.comparable(history.outline(database(), experiment), look)
     days = daily.by_day(database(), experiment)
-    if replayed := experiment.imported and len(days) > 1 and not experiment.metrics[0].window_hours:
+    if replayed := experiment.imported and replay.is_possible(experiment, days):
         points = replay.points(experiment, days)
     return render_template(
         "experiments/results.html",

@@ -7,6 +7,7 @@ from flask import Blueprint, render_template
 
 from likelier.access.roles import May
 from likelier.decisions import overview
+from likelier.decisions.stage import stage_of
 from likelier.experiments import records
 from likelier.experiments.model import Status
 from likelier.stats import wording
@@ -18,7 +19,9 @@ from likelier.web.pages._paging import PAGE_SIZE, PageQuery
 
 blueprint = Blueprint("experiments", __name__)
 blueprint.record_once(
-    lambda state: state.app.jinja_env.globals.update(figures=_figures, wording=wording)
+    lambda state: state.app.jinja_env.globals.update(
+        figures=_figures, wording=wording, stage_of=stage_of
+    )
 )
 
 
