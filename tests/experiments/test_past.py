@@ -59,7 +59,7 @@ def test_the_history_is_fitted_again_only_when_it_has_changed(api, database, mon
     finish(api, TIES)
     fits = []
     fit = learning.learn_prior
-    monkeypatch.setattr(learning, "learn_prior", lambda history: fits.append(1) or fit(history))
+    monkeypatch.setattr(learning, "learn_prior", lambda *a, **k: fits.append(1) or fit(*a, **k))
     first = api.create("one")["lift_prior"]
     receipt = api.send(counts("B", 400, 400, "old-0", time="2020-01-01T00:00:00Z"))
     api.create("two")

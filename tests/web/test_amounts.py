@@ -68,7 +68,7 @@ def test_an_amount_decides(api, cli, kind, total, mean, lift):
 
     api.edit(status="stopped", decision={"variant": "B"})
     api.look()
-    assert text_of(api.http.get(PAGE)).count(f"{mean} {total:,}") == 2  # at the stop, and now
+    assert text_of(api.http.get(PAGE)).count(f"B Confirmed {mean} ") == 2  # at the stop, and now
     assert lift in text_of(api.http.get("/history"))
 
 
@@ -105,7 +105,7 @@ def test_an_amount_guards(api, cli):
     shop.visit(api, "B", 500, order=(300, None), refund=(200, 30))
     texts = texts_of(api, cli)
     assert all("B harms refund" in text for text in texts)
-    assert "B Harmful 12.00 6,000.00 in all 500 units" in texts[1]
+    assert "B Harmful 12.00 10.67 to 13.33 6,000.00 500 units" in texts[1]
 
 
 def test_the_lifts_of_rates_and_of_amounts_are_learnt_apart(api):

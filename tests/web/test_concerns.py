@@ -141,6 +141,8 @@ def test_a_gain_below_min_lift_is_not_a_green_ship(api, cli):
     entry, texts = everywhere(api, cli)
     assert [entry["action"], entry["concerns"][0]["kind"]] == ["weigh", "too_small"]
     assert all("below the 10% worth having: +3.0% (+2.7% to +3.3%)" in text for text in texts)
+    compared = cli("compare", "400000/1000000", "412000/1000000", "--min-lift", 0.1).stdout
+    assert f"concern: {entry['concerns'][0]['message']}" in compared
 
 
 def test_all_feature_the_same_variant_when_the_likeliest_harms_a_guardrail(api):

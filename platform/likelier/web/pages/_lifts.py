@@ -41,7 +41,7 @@ def lesson(lifts: Lifts) -> Lesson:
     if not (prior := lifts.prior):
         return Lesson(lifts, [], [])
     ranges = [middle(prior, share) for share in (0.5, 0.9)]
-    return Lesson(lifts, ranges, _bands(lifts.finished, prior))
+    return Lesson(lifts, ranges, bands(lifts.finished, prior))
 
 
 def of(finished: Finished, prior: LiftPrior | None) -> Iterator[Row]:
@@ -85,7 +85,7 @@ def _observed(variant: VariantCounts) -> float:
     return (variant.mean or 0) if variant.successes is None else variant.successes / variant.trials
 
 
-def _bands(history: Sequence[Finished], prior: LiftPrior) -> list[Band]:
+def bands(history: Sequence[Finished], prior: LiftPrior) -> list[Band]:
     lifts = [
         _observed(other) / _observed(control) - 1
         for control, *others in (each.variants for each in history)
