@@ -14,7 +14,6 @@ from likelier.experiments.counting_rules import CountingRules
 from likelier.experiments.model import Experiment
 from likelier.stats.inputs import Observed, Rule
 
-LIVE_MIN_DAYS = 7
 # How long without a new trial before events count as having stopped. Counts and totals often come
 # from a nightly job.
 QUIET_UNITS, QUIET_COUNTS = clock.DAY, 2 * clock.DAY
@@ -100,14 +99,11 @@ def _observe_one(
 
 
 def _rule(experiment: Experiment, *, has_units: bool) -> Rule:
-    min_days = experiment.min_days
-    if min_days is None:
-        min_days = LIVE_MIN_DAYS if has_units and not experiment.imported else 0
     return Rule(
         threshold=experiment.threshold,
         min_trials=experiment.min_trials,
         min_lift=experiment.min_lift,
-        min_days=min_days,
+        min_days=experiment.days_needed(has_units=has_units),
         weights=experiment.expected_split,
         lift_prior=experiment.lift_prior,
     )

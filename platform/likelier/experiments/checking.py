@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,6 +12,8 @@ from likelier.experiments.model import DataKind, Definition, Experiment, Metric,
 
 MAX_VALUE_BYTES = 32_768
 
+M = TypeVar("M", bound=Metric)
+
 
 def parse_definition(fields: Mapping[str, Any]) -> Definition:
     with_text_keys = dict(fields)
@@ -19,9 +21,28 @@ def parse_definition(fields: Mapping[str, Any]) -> Definition:
         if isinstance(items := fields.get(name), list | tuple):
             with_text_keys[name] = [integer_as_text(item, "key") for item in items]
     definition = validation.convert(with_text_keys, Definition)
-    if problems := list(_problems(definition)):
+    problems = list(_problems(definition))
+    for index, metric in enumerate(fields.get("metrics", ())):
+        problems += _unstated_goal(metric, f"metrics[{index}].")
+    if problems:
         raise InvalidError(problems)
     return definition
+
+
+def parse_metric(fields: Mapping[str, Any], kind: type[M]) -> M:
+    metric = validation.convert(fields, kind)
+    if problems := [*metric_problems(metric), *_unstated_goal(fields)]:
+        raise InvalidError(problems)
+    return metric
+
+
+def _unstated_goal(fields: Mapping[str, Any], place: str = "") -> Iterator[Problem]:
+    """By the default, a guardrail on refunds would pass a variant that doubles them."""
+    if fields.get("guardrail") and "goal" not in fields:
+        yield Problem(
+            f"{place}goal",
+            "a guardrail must say whether more is better (increase) or worse (decrease)",
+        )
 
 
 def integer_as_text(item: Any, field: str) -> Any:
@@ -93,9 +114,23 @@ def check_data_kind(new: Definition, held: DataKind | None) -> None:
         )
 
 
-def check_verdict_keeps_its_shape(old: Experiment, new: Definition) -> None:
+def check_minimums_only_rise(old: Experiment, new: Experiment, held: DataKind | None) -> None:
+    """For an experiment with counted data: lowering one could turn a flag into a confirmation."""
+    days = [each.days_needed(has_units=held == "units") for each in (old, new)]
+    for name, (before, after) in (
+        ("min_days", days),
+        ("min_trials", [old.min_trials, new.min_trials]),
+    ):
+        if after < before:
+            raise ConflictError(
+                f"Data has been counted, so {name} can only rise, and it is {before:,.15g} now. "
+                f"{_offer_clone(old)}"
+            )
+
+
+def check_verdict_keeps_its_shape(old: Experiment, new: Definition, held: DataKind | None) -> None:
     """For an experiment with counted data: rules chosen after seeing it can show anything."""
-    if not (changed := list(_changes_to_shape(old, new))):
+    if not (changed := list(_changes_to_shape(old, new, held))):
         return
     split = ""
     before, after = ({v.key: v.weight for v in each.variants} for each in (old, new))
@@ -110,7 +145,7 @@ def check_verdict_keeps_its_shape(old: Experiment, new: Definition) -> None:
     )
 
 
-def _changes_to_shape(old: Experiment, new: Definition) -> Iterator[str]:
+def _changes_to_shape(old: Experiment, new: Definition, held: DataKind | None) -> Iterator[str]:
     for name in ("variants", "seed", "threshold", "min_lift", "starts_at", "use_learnt_prior"):
         if getattr(old, name) != getattr(new, name):
             yield name
@@ -119,7 +154,7 @@ def _changes_to_shape(old: Experiment, new: Definition) -> Iterator[str]:
     kept = {metric.key: metric for metric in new.metrics}
     for before in old.metrics:
         after = kept.get(before.key)
-        if before.guardrail and not (after and after.guardrail):
+        if before.guardrail and before.can_count(held) and not (after and after.guardrail):
             yield f"the guardrail {before.key!r}"
         for name in ("prior", "goal", "window_hours", "kind", "event", "where", "subtract", "cap"):
             if after and getattr(before, name) != getattr(after, name):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, Table, delete, exists, select, update
 
 from likelier import clock
 from likelier.experiments.model import Experiment, Metric, Wanted
 from likelier.stats.inputs import AmountKind
-from likelier.store.bulk import among, insert_rows, merge_rows
+from likelier.store.bulk import Rows, among, insert_rows, merge_rows
 from likelier.store.tables.counts import beta_states, counter_state, experiment_counters
 from likelier.store.tables.experiments import (
     counted_filters,
@@ -67,8 +67,8 @@ class CountingRules(msgspec.Struct, frozen=True):
         )
 
 
-def save(connection: Connection, experiment: Experiment) -> None:
-    rules, this = CountingRules.of(experiment), experiment.id
+def as_rows(rules: CountingRules, this: int) -> dict[Table, Rows]:
+    """What each table holds for the experiment with this id."""
     metrics = [
         (this, key, *event, metric.window, metric.amount, metric.cap, len(metric.filters))
         for key, metric in rules.metrics.items()
@@ -80,12 +80,17 @@ def save(connection: Connection, experiment: Experiment) -> None:
         for attribute, values in metric.filters.items()
         for value in values
     ]
-    for table, rows in (
-        (counted_periods, [(this, rules.start, rules.end, rules.isolated)]),
-        (counted_variants, [(this, variant) for variant in rules.variants]),
-        (counted_metrics, metrics),
-        (counted_filters, filters),
-    ):
+    return {
+        counted_periods: [(this, rules.start, rules.end, rules.isolated)],
+        counted_variants: [(this, variant) for variant in rules.variants],
+        counted_metrics: metrics,
+        counted_filters: filters,
+    }
+
+
+def save(connection: Connection, experiment: Experiment) -> None:
+    this = experiment.id
+    for table, rows in as_rows(CountingRules.of(experiment), this).items():
         connection.execute(delete(table).where(table.c.experiment_id == this))
         insert_rows(connection, table, rows)
     merge_rows(connection, experiment_counters, [(this,)], {})

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, exists, insert, select
 
 from likelier import clock, validation
 from likelier.errors import ConflictError, InvalidError
-from likelier.experiments import changes, checking, counting_rules, past, records
+from likelier.experiments import changes, checking, counting_rules, past, records, saved_metrics
 from likelier.experiments.counting_rules import CountingRules
-from likelier.experiments.model import Choice, Decision, Definition, Experiment, Weight
+from likelier.experiments.model import Choice, DataKind, Decision, Definition, Experiment, Weight
 from likelier.store import Database
 from likelier.store.tables.experiments import looks_at_stop
 from likelier.store.tables.log import data_kinds, live_events
@@ -40,8 +40,12 @@ def create(
     *,
     imported: bool = False,
     split_declared: bool = True,
+    with_saved_metrics: bool = False,
     note: str = "",
 ) -> Experiment:
+    """What is imported, loaded or cloned is whole already, and takes no saved metrics."""
+    if with_saved_metrics:
+        fields = saved_metrics.for_new_experiment(database, fields)
     definition = checking.parse_definition(fields)
     lift_prior = past.load(database).lift_prior if _takes_learnt_prior(definition) else None
     with database.write_exclusive() as connection:
@@ -76,13 +80,15 @@ def edit(
     lift_prior = past.load(database).lift_prior if may_take_prior else None  # before the lock
     with database.write_exclusive() as connection:
         old = records.load(connection, key)
-        definition = checking.parse_definition(definition_of(old) | given)
+        changed = saved_metrics.for_edit(connection, given, old.metrics)
+        definition = checking.parse_definition({**definition_of(old), **changed})
         checking.check_lifecycle(old, definition)
-        held = select(data_kinds.c.kind).where(data_kinds.c.experiment_id == old.id)
-        checking.check_data_kind(definition, connection.scalar(held))
-        if has_counted_data(connection, old):
-            checking.check_verdict_keeps_its_shape(old, definition)
+        held = held_kind(connection, old)
+        checking.check_data_kind(definition, held)
         new = replace(old, **asdict(definition))
+        if has_counted_data(connection, old):
+            checking.check_verdict_keeps_its_shape(old, new, held)
+            checking.check_minimums_only_rise(old, new, held)
         if new.variants != old.variants:
             new = replace(new, expected_weights=None)
         if acts.archived is not None:
@@ -117,10 +123,19 @@ def correct_split(database: Database, key: str, split: Split, actor: str) -> Exp
 
 def clone(database: Database, key: str, fields: Mapping[str, Any], actor: str) -> Experiment:
     """A draft like the original, with no data and a new seed. `fields` must hold its key."""
-    copied = definition_of(records.get(database, key))
+    with database.read() as connection:
+        original = records.load(connection, key)
+        fields = saved_metrics.for_edit(connection, fields, original.metrics)
+    copied = definition_of(original)
     for name in ("key", "seed", "starts_at", "ends_at"):
         del copied[name]
     return create(database, {**copied, "status": "draft", **fields}, actor, note=f"Cloned {key}")
+
+
+def held_kind(connection: Connection, experiment: Experiment) -> DataKind | None:
+    held = select(data_kinds.c.kind).where(data_kinds.c.experiment_id == experiment.id)
+    kind: DataKind | None = connection.scalar(held)
+    return kind
 
 
 def has_counted_data(connection: Connection, experiment: Experiment) -> bool:

@@ -12,6 +12,8 @@ from likelier.validation import Line, Name, Prose, Time, UrlKey
 
 MAX_VARIANTS = 20
 MAX_METRICS = 50
+DEFAULT_METRIC = "conversion"
+LIVE_MIN_DAYS = 7
 
 Status = Literal["draft", "running", "stopped"]
 DataKind = Literal["units", "counts", "totals"]
@@ -67,6 +69,10 @@ class Metric(_Strict, frozen=True):
         if not self.event:
             msgspec.structs.force_setattr(self, "event", self.key)
 
+    def can_count(self, data_kind: DataKind | None) -> bool:
+        """Counts and totals hold successes and failures, with no values or attributes."""
+        return data_kind in (None, "units") or (self.kind == "rate" and not self.where)
+
 
 def new_seed() -> str:
     # Of fixed length, since assignment joins the seed and the unit with no separator.
@@ -79,7 +85,7 @@ class Definition(_Strict, frozen=True, kw_only=True):
     key: UrlKey
     variants: Annotated[tuple[Variant, ...], Meta(min_length=2, max_length=MAX_VARIANTS)]
     metrics: Annotated[tuple[Metric, ...], Meta(min_length=1, max_length=MAX_METRICS)] = (
-        Metric("conversion"),
+        Metric(DEFAULT_METRIC),
     )
     name: Line = ""
     hypothesis: Prose = ""
@@ -146,6 +152,12 @@ class Experiment(Definition, frozen=True, kw_only=True):
     def expected_split(self) -> tuple[float, ...] | None:
         declared = tuple(variant.weight for variant in self.variants)
         return self.expected_weights or (declared if self.split_declared else None)
+
+    def days_needed(self, *, has_units: bool) -> float:
+        """`min_days`, or its default: a full week for live unit events."""
+        if self.min_days is not None:
+            return self.min_days
+        return LIVE_MIN_DAYS if has_units and not self.imported else 0
 
     def is_live(self, now: datetime) -> bool:
         """Whether an event timed now would be counted."""

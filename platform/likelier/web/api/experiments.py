@@ -47,8 +47,12 @@ Edit = edit_of(Definition, "Edit", archived=bool, decision=Choice)
 @requires(May.EDIT)
 @documented(Experiment, body=Definition, status=201)
 def create() -> Response:
-    """Create an experiment."""
-    return _created(lifecycle.create(database(), read_fields(), caller().name))
+    """Create an experiment.
+
+    A metric whose key is a saved metric's takes a copy of it, with the fields given here on top.
+    """
+    fields = read_fields()
+    return _created(lifecycle.create(database(), fields, caller().name, with_saved_metrics=True))
 
 
 @blueprint.get("")
