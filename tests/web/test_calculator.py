@@ -78,3 +78,14 @@ def test_the_planner_takes_percentages(api):
     assert f"About {plan.confirmation.median_days} days to confirm a lift of 5%" in text
     assert f"{plan.flag_worth.chance_real:.1%}" in text
     assert error_at(ask(api, "/calculator/plan", {"rate": "120"}), "rate") == "must be below 100%"
+
+
+def test_an_amount_is_planned_from_its_mean_and_spread(api):
+    plan = likelier.plan(min_lift=0.1, mean=3.5, spread=20, daily_units=2000)
+    typed = {"rate": "", "mean": "3,5", "spread": "20"}
+
+    assert api.get("plan?mean=3.5&spread=20&min_lift=0.1&daily_units=2000") == as_json(plan)
+    days = f"About {plan.confirmation.median_days} days"
+    assert days in text_of(ask(api, "/calculator/plan", typed))
+    assert "required" in error_at(ask(api, "/calculator/plan", typed | {"spread": ""}), "spread")
+    assert "beside a mean" in error_at(ask(api, "/calculator/plan", typed | {"rate": "5"}), "rate")

@@ -29,8 +29,13 @@ def show_result(result: Result, days_left: float | None = None) -> None:
 
 
 def show_plan(plan: Plan) -> None:
+    base = (
+        f"rate of {wording.setting(float(f'{plan.rate:.4g}'))}"
+        if plan.rate
+        else f"mean of {wording.amount(plan.mean or 0)}"
+    )
     click.echo(
-        f"If a challenger truly improves a rate of {wording.setting(plan.rate or 0)} by "
+        f"If a challenger truly improves a {base} by "
         f"{wording.setting(plan.min_lift)}, in units over all variants:"
     )
     show_table(

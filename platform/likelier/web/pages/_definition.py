@@ -1,10 +1,11 @@
 """An experiment's definition as the texts of a form, and back."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from likelier.experiments.model import Definition, Metric, Variant
-from likelier.web.pages import _figures
+from likelier.web.pages import _figures, _metric
 from likelier.web.pages._typed import Typed, as_text, given
 
 NEW = Definition(key="", variants=(Variant("control"), Variant("challenger")))
@@ -28,19 +29,19 @@ def texts(definition: Definition) -> dict[str, str]:
     for index, variant in enumerate(definition.variants):
         shown |= {f"variants[{index}].{name}": text for name, text in _variant(variant).items()}
     for index, metric in enumerate(definition.metrics):
-        shown |= {f"metrics[{index}].{name}": text for name, text in _metric(metric).items()}
+        shown |= {f"metrics[{index}].{name}": text for name, text in _metric.texts(metric).items()}
     return shown
 
 
-def read(typed: Typed, old: Definition) -> dict[str, Any]:
+def read(typed: Typed, old: Definition, saved: Sequence[Metric]) -> dict[str, Any]:
     """The fields of a definition. A time that was left as it was shown keeps its seconds."""
-    keys = {variant.key for variant in old.variants} | {metric.key for metric in old.metrics}
+    keys = {variant.key for variant in old.variants}
     variants, metrics = typed.rows("variants", "key", "value"), typed.rows("metrics", "key")
     fields: dict[str, Any] = {
         "name": typed.text("name"),
         "hypothesis": typed.text("hypothesis"),
         "variants": [_read_variant(typed, row, keys) for row in variants],
-        "metrics": [_read_metric(typed, row, keys) for row in metrics],
+        "metrics": [_metric.read(typed, f"{row}.", (*old.metrics, *saved)) for row in metrics],
         "min_lift": typed.percent("min_lift"),
         "min_days": typed.number("min_days"),
         "use_learnt_prior": typed.text("use_learnt_prior") != "no",
@@ -68,25 +69,3 @@ def _variant(variant: Variant) -> dict[str, str]:
 def _read_variant(typed: Typed, row: str, keys: set[str]) -> dict[str, Any]:
     weight = given(weight=typed.number(f"{row}.weight"))
     return {"key": typed.key(f"{row}.key", keys), "value": typed.json(f"{row}.value"), **weight}
-
-
-def _metric(metric: Metric) -> dict[str, str]:
-    return {
-        "key": metric.key,
-        "goal": metric.goal,
-        "guardrail": "yes" if metric.guardrail else "no",
-        "window_hours": as_text(metric.window_hours),
-        "prior.alpha": as_text(metric.prior.alpha),
-        "prior.beta": as_text(metric.prior.beta),
-    }
-
-
-def _read_metric(typed: Typed, row: str, keys: set[str]) -> dict[str, Any]:
-    alpha, beta = typed.number(f"{row}.prior.alpha"), typed.number(f"{row}.prior.beta")
-    return given(
-        key=typed.key(f"{row}.key", keys),
-        goal=typed.text(f"{row}.goal"),
-        guardrail=typed.text(f"{row}.guardrail") == "yes",
-        window_hours=typed.number(f"{row}.window_hours"),
-        prior=given(alpha=alpha, beta=beta),
-    )

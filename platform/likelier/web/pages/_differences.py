@@ -31,12 +31,12 @@ def _of_lists(name: str, old: list[Any], new: list[Any]) -> Iterator[Difference]
         yield Difference(name, ", ".join(before), ", ".join(after))
     for key, item in after.items():
         for part, value in item.items():
-            if (was := before.get(key, item)[part]) != value:
+            if (was := before.get(key, item).get(part)) != value:
                 yield Difference(f"{part} of {key}", _text(part, was), _text(part, value))
 
 
 def _text(name: str, value: Any) -> str:
-    if value is None or value == "":
+    if value in (None, "", {}):
         return "none"
     if name in _PERCENTAGES:
         return wording.setting(value)

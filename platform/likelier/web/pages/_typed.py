@@ -80,11 +80,11 @@ class Typed:
             raise _UnreadableError.at(name, "must be a time such as 2030-03-01 09:00") from None
         return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()
 
-    def json(self, name: str) -> Any:
+    def json(self, name: str, example: str = 'true, 3 or "text"') -> Any:
         try:
             return msgspec.json.decode(self.text(name) or "null")
         except (msgspec.DecodeError, RecursionError):
-            raise _UnreadableError.at(name, 'must be JSON, such as true, 3 or "text"') from None
+            raise _UnreadableError.at(name, f"must be JSON, such as {example}") from None
 
     def rows(self, table: str, *columns: str) -> list[str]:
         """The prefix of each row that has something in one of these columns."""

@@ -4,17 +4,21 @@ from string import ascii_uppercase
 from typing import Any
 
 from flask import Blueprint, Response, g, render_template, request
+from msgspec.structs import replace
 
 from likelier import validation
 from likelier.access.roles import May
-from likelier.experiments import past
+from likelier.counting import arriving
+from likelier.counting.baseline import Baseline
+from likelier.errors import InvalidError
+from likelier.experiments import past, saved_metrics
 from likelier.experiments.model import MAX_VARIANTS
 from likelier.stats.results import Plan
 from likelier.web.api import planning
 from likelier.web.context import database
 from likelier.web.forms import keeping_input, render_form
 from likelier.web.guard import requires
-from likelier.web.pages import _charts
+from likelier.web.pages import _charts, _metric
 from likelier.web.pages._typed import Typed, given, row_numbers
 
 blueprint = Blueprint("calculator", __name__, url_prefix="/calculator")
@@ -55,12 +59,18 @@ def compare() -> Response:
 @blueprint.get("/plan")
 @requires(May.READ)
 def plan() -> Response:
-    texts = request.args if "rate" in request.args else _PLAN_EXAMPLE
+    texts = request.args or _PLAN_EXAMPLE
     history = past.load(database())
+    found = baseline = None
+    with keeping_input(), Typed(texts) as typed:
+        found, baseline = planning.make_plan(_plan_query(typed))
     return render_form(
         "calculator/plan.html",
         texts=texts,
-        plan=_plan(Typed(texts)),
+        plan=found,
+        baseline=baseline,
+        saved=saved_metrics.every(database()),
+        events=arriving.latest_first(database()),
         past=history,
         usual_win_share=planning.usual_win_share(history),
     )
@@ -70,22 +80,43 @@ def plan() -> Response:
 @requires(May.READ)
 def estimate() -> str:
     """The planner's answer as part of a page, which the experiment form asks for as one types."""
-    found = _plan(Typed(request.args))
-    return render_template("calculator/estimate.html", plan=found, errors=g.get("field_errors"))
+    found = baseline = None
+    with keeping_input(), Typed(request.args) as typed:
+        found, baseline = _estimate(typed)
+    return render_template(
+        "calculator/estimate.html", plan=found, baseline=baseline, errors=g.get("field_errors")
+    )
 
 
-def _plan(typed: Typed) -> Plan | None:
-    with keeping_input(), typed:
-        fields = _rule(typed) | given(
-            rate=typed.percent("rate"),
-            daily_units=typed.number("daily_units", whole=True),
-            variants=typed.number("variants"),
-            weights=typed.text("weights"),
-            min_days=typed.number("min_days"),
-            win_share=typed.percent("win_share"),
-        )
-        return planning.make_plan(validation.convert(fields, planning.PlanQuery))
-    return None
+def _estimate(typed: Typed) -> tuple[Plan, Baseline | None]:
+    """Where recent events are too few, the rate of past experiments stands in."""
+    query, metric = _plan_query(typed), None
+    if typed.text("metric.key"):
+        metric = saved_metrics.named(database(), _metric.read(typed, "metric.", ()))
+    try:
+        return planning.make_plan(query, metric)
+    except InvalidError as error:
+        if error.problems[0].field != "metric" or not (rate := typed.percent("past_rate")):
+            raise
+        return planning.make_plan(replace(query, rate=rate), metric)
+
+
+def _plan_query(typed: Typed) -> planning.PlanQuery:
+    fields = _rule(typed) | given(
+        rate=typed.percent("rate"),
+        mean=typed.number("mean"),
+        spread=typed.number("spread"),
+        nonzero_share=typed.percent("nonzero_share"),
+        metric=typed.text("metric"),
+        kind=typed.text("kind"),
+        units_from=typed.text("units_from"),
+        daily_units=typed.number("daily_units", whole=True),
+        variants=typed.number("variants"),
+        weights=typed.text("weights"),
+        min_days=typed.number("min_days"),
+        win_share=typed.percent("win_share"),
+    )
+    return validation.convert(fields, planning.PlanQuery)
 
 
 def _rule(typed: Typed) -> dict[str, Any]:

@@ -46,10 +46,10 @@ def look_now(key: str) -> Response:
 @blueprint.get("/setup")
 @requires(May.READ)
 def setup(key: str) -> str:
-    return render_template(
-        "experiments/setup.html",
-        experiment=records.get(database(), key),
-    )
+    with database().read() as connection:
+        experiment = records.load(connection, key)
+        (look,) = latest.load(connection, [experiment])
+    return render_template("experiments/setup.html", experiment=experiment, look=look)
 
 
 @blueprint.get("/changes")

@@ -6,9 +6,10 @@ from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from likelier.access.roles import May
+from likelier.counting import arriving
 from likelier.decisions.looks import look_now
 from likelier.errors import ConflictError, InvalidError
-from likelier.experiments import lifecycle, past, records
+from likelier.experiments import lifecycle, past, records, saved_metrics
 from likelier.experiments.model import MAX_METRICS, MAX_VARIANTS, Definition
 from likelier.web.context import database
 from likelier.web.forms import keeping_input, render_form
@@ -16,6 +17,7 @@ from likelier.web.guard import caller, requires
 from likelier.web.pages import _definition
 from likelier.web.pages._typed import Typed, row_numbers
 from likelier.web.pages.experiment import to_results
+from likelier.web.pages.saved_metrics import choices
 
 blueprint = Blueprint("experiment_forms", __name__, url_prefix="/experiments")
 
@@ -26,15 +28,17 @@ blueprint = Blueprint("experiment_forms", __name__, url_prefix="/experiments")
 def new() -> Response:
     if request.method == "POST":
         with keeping_input(), Typed(request.form) as typed:
-            fields = _definition.read(typed, _definition.NEW)
+            fields = _definition.read(typed, _definition.NEW, saved_metrics.every(database()))
             fields |= {"key": typed.text("key"), "status": typed.text("status") or "draft"}
             try:
-                experiment = lifecycle.create(database(), fields, caller().name)
+                experiment = lifecycle.create(
+                    database(), fields, caller().name, with_saved_metrics=True
+                )
             except ConflictError as error:
                 raise InvalidError.at("key", str(error)) from None
             flash("Created as a draft." if experiment.status == "draft" else "Created and started.")
             return to_results(experiment.key)
-    return _definition_form(_definition.NEW, experiment=None, fixed=False)
+    return _definition_form(_definition.NEW, experiment=None, fixed=False, held=None)
 
 
 @blueprint.route("/<key>/edit", methods=["GET", "POST"])
@@ -43,6 +47,7 @@ def edit(key: str) -> Response:
     with database().read() as connection:
         experiment = records.load(connection, key)
         fixed = lifecycle.has_counted_data(connection, experiment)
+        held = lifecycle.held_kind(connection, experiment)
     if request.method == "POST":
         with keeping_input(), Typed(request.form) as typed:
             if typed.text("revision") != str(experiment.revision):
@@ -50,11 +55,12 @@ def edit(key: str) -> Response:
                     "Someone changed this experiment while you were editing it. "
                     "See its Changes, or save again to replace their version with yours."
                 )
-            lifecycle.edit(database(), key, _definition.read(typed, experiment), caller().name)
+            fields = _definition.read(typed, experiment, saved_metrics.every(database()))
+            lifecycle.edit(database(), key, fields, caller().name)
             look_now(database(), key)
             flash("Saved.")
             return to_results(key)
-    return _definition_form(experiment, experiment=experiment, fixed=fixed)
+    return _definition_form(experiment, experiment=experiment, fixed=fixed, held=held)
 
 
 @blueprint.route("/<key>/clone", methods=["GET", "POST"])
@@ -75,6 +81,8 @@ def clone(key: str) -> Response:
 
 def _definition_form(definition: Definition, **context: Any) -> Response:
     texts = _definition.texts(definition)
+    if definition is _definition.NEW:
+        del texts["metrics[0].shown"]  # the default metric may be a saved one
     return render_form(
         "experiments/form.html",
         texts=texts,
@@ -82,5 +90,8 @@ def _definition_form(definition: Definition, **context: Any) -> Response:
         metric_rows=row_numbers(request.form or texts, "metrics") or [0],
         most={"variants": MAX_VARIANTS, "metrics": MAX_METRICS},
         past=past.load(database()),
+        saved=saved_metrics.every(database()),
+        saved_texts=choices(),
+        events=arriving.latest_first(database()),
         **context,
     )
