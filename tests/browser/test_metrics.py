@@ -31,6 +31,12 @@ def test_from_an_arriving_event_to_a_planned_experiment(page, server_api, check_
     expect(page.locator(".estimate")).to_contain_text("a mean of 7.900")
     check_accessibility(page)
 
+    follow(page, "Plan an experiment")
+    page.get_by_text("Take the figures from your events").click()
+    page.get_by_label("Metric", exact=True).fill("purchase")
+    press(page, "Plan")
+    expect(page.locator(".estimate")).to_contain_text("a rate of 20.00% and 24.1 new units a day")
+
     page.goto("/experiments/-/new")
     page.get_by_label("Name", exact=True).fill("Coupon")
     expect(page.get_by_label("Cap")).to_be_hidden()
@@ -43,7 +49,7 @@ def test_from_an_arriving_event_to_a_planned_experiment(page, server_api, check_
     expect(page.get_by_label("Cap")).to_have_value("500")
     page.get_by_label("Cap").fill("")
     page.get_by_label("Smallest lift").fill("10")
-    expect(page.locator("#estimate")).to_contain_text("200 units that were exposed to earlier")
+    expect(page.locator("#estimate")).to_contain_text("200 units that were in the experiment")
     press(page, "Add a metric")
     page.keyboard.type("error")
     page.get_by_label("Role").last.select_option("Guardrail")

@@ -60,7 +60,7 @@ def test_a_rate_is_out_of_the_exposed_and_not_of_those_with_events(shop):
 
     assert found["baseline"]["taken"] == pytest.approx({"rate": 0.1, "daily_units": 100}, rel=0.002)
     assert (found["rate"], found["baseline"]["units"]) == (0.1, UNITS)
-    assert "from 1,000 units that were exposed to checkout over 10.0 days" in str(found)
+    assert "from 1,000 units that were in the experiment checkout over 10.0 days" in str(found)
     assert (
         found["confirmation"]["median_units"] == likelier.plan(0.1, 0.1).confirmation.median_units
     )
@@ -99,6 +99,7 @@ def test_it_says_why_it_cannot_tell(shop, travel):
     shop.http.put("/api/v1/metrics/slow", json={"event": "purchase", "window_hours": 24 * 20})
     assert "24 had refund, and it takes 25" in refusal(metric="refund")
     assert "0 had a value on view" in refusal(metric="view", kind="sum")
+    assert "which is an amount" in refusal(metric="purchase", kind="sum", rate=0.1)
     assert "whose window has closed" in refusal(metric="slow")
     assert "rate of 100%" in refusal(metric="purchase", units_from="purchase")
     assert "units_from: is no experiment" in refusal(metric="purchase", units_from="typo")

@@ -94,13 +94,15 @@ class _Source(NamedTuple):
         )
 
     def __str__(self) -> str:
-        return f"{'were exposed to' if self.experiment_id else 'had the event'} {self.name}"
+        return f"{'were in the experiment' if self.experiment_id else 'had the event'} {self.name}"
 
 
 def fill_in(
     database: Database, metric: Metric, given: Mapping[str, Any], units_from: str | None = None
 ) -> tuple[dict[str, Any], Baseline | None]:
     """The planner's arguments, with those that are not `given` taken from recent events."""
+    if "rate" in given and metric.kind != "rate":
+        raise InvalidError.at("rate", f"cannot be given for {metric.key}, which is an amount")
     needs_level, needs_pace = given.keys().isdisjoint(_LEVEL), "daily_units" not in given
     baseline = _measure(database, metric, units_from, needs_level, needs_pace)
     return {"goal": metric.goal, **(baseline.taken if baseline else {}), **given}, baseline
@@ -137,7 +139,9 @@ def _measure(
         taken["daily_units"] = len(arrivals) / share / days
     if not taken:
         return None
-    note = f"Taken from your events: {_in_words(metric, taken)}, from {among_whom}."
+    note = (
+        f"Taken from your events for {metric.key}: {_in_words(metric, taken)}, from {among_whom}."
+    )
     if days < 1:
         note += " That is too short to tell the units a day, and more may yet convert."
     return Baseline(
@@ -276,8 +280,6 @@ def _in_words(metric: Metric, taken: Mapping[str, float]) -> str:
     parts = [
         f"a {name} of {wording.mean(taken[name], metric.kind)}" for name in _LEVEL if name in taken
     ]
-    if parts:
-        parts[-1] += f" for {metric.key}"
     if "daily_units" in taken:
         parts.append(f"{wording.rough(taken['daily_units'], 3)} new units a day")
     return wording.listed(parts)
