@@ -13,7 +13,7 @@ from likelier.reports.claims import Claim, Seen, review
 START, HOLD = datetime(2027, 1, 1, tzinfo=UTC), timedelta(minutes=10)
 
 
-def told(*spells, stored="[]", may_claim=True):
+def told(*spells, stored="[]"):
     """A spell is ("verdict [leader] [others flagged]", minutes, concerns…).
 
     Gives (minute, what was told).
@@ -33,7 +33,7 @@ def told(*spells, stored="[]", may_claim=True):
         for _ in range(minutes):
             now = START + timedelta(minutes=minute)
             seen = Seen(*standing, since, flagged, concerns)
-            outcome = review(claims, seen, now, HOLD, may_claim=may_claim)
+            outcome = review(claims, seen, now, HOLD)
             said += [(minute, f"retracted {claim.leader}") for claim in outcome.retracted]
             if made := outcome.made:
                 said.append((minute, f"{made.verdict} {made.leader or ''}".strip()))
@@ -109,12 +109,11 @@ def test_a_concern_about_another_leader_is_not_held_against_the_first():
     assert said == [(10, "confirmed B"), (30, "confirmed C")]
 
 
-def test_a_claim_of_the_release_is_followed_up_only_for_a_concern_that_is_still_news():
+def test_a_claim_of_the_release_is_followed_up_only_for_a_concern():
     stored = """[{"verdict": "confirmed", "leader": "B", "times": 1, "audience": [1], "true": true,
         "made_at": "2026-12-01T00:00:00Z", "since": "2026-12-01T00:00:00Z", "untrue_for": "P0D"}]"""
     assert told(("confirmed B", 600), stored=stored) == []
     assert told(("confirmed B", 600, "revenue"), stored=stored) == [(10, "concern")]
-    assert told(("confirmed B", 600, "revenue"), stored=stored, may_claim=False) == []
 
 
 VERDICTS = ["collecting", "blocked", "futile", "confirmed B", "flagged B", "confirmed A"]

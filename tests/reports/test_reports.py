@@ -166,6 +166,8 @@ def test_any_text_survives_markdown(text):
 
 @sqlite
 def test_the_queries_do_not_grow_with_the_experiments(api, database):
+    make(api, "flagged", "first")
+    api.edit("first", status="stopped")  # the first round of all does a little more
     statements, totals_run = [], []
     on_statement(database, lambda *a: statements.append(a))
     for keys in (range(2), range(2, 22)):

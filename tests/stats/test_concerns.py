@@ -56,6 +56,17 @@ def test_a_coupon_that_loses_money_is_never_a_bare_ship():
     assert "1 concern" in result.advice("stopped").headline
 
 
+def test_a_loss_that_is_likely_and_not_yet_proven_is_no_concern_and_no_bare_ship_either():
+    result = judge(WIN, revenue((4000, 50), (4680, 50 * 0.93 / 1.17)))
+    assert (result.verdict, result.concerns) == ("confirmed", ())
+    assert result.advice()[:3] == (
+        "B wins on purchase, but may lose on revenue",
+        "caution",
+        "weigh",
+    )
+    assert "not proven" in result.next_step
+
+
 @pytest.mark.parametrize("stage", ["running", "ended", "stopped"])
 def test_free_shipping_is_futile_with_its_gain_in_revenue(stage):
     result = judge(TIE, revenue((4000, 50), (4000, 65)), min_lift=0.1)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from contextlib import closing
 from datetime import timedelta
 from types import SimpleNamespace
@@ -64,12 +65,28 @@ def fill_others(api):
     api.create(metrics=[{"key": "purchase"}])
     api.send(exposure("two", "A", time=ago(hours=2)), exposure("two", "B"))
     api.send(conversion("late", "purchase", time=ago(minutes=59)))
+    deliver(api, track("two", "purchase", properties={"total": "12.5"}))
     deliver(api, viewed("late", "B", timestamp=ago(hours=1)), track("x"), sentAt=ago(hours=1))
     # And so it confirms nothing here, though all who convert in B saw B first.
     api.create("hidden", min_days=0)
     first = [exposure(f"h{n}", "AB"[n % 2], "hidden", time=ago(hours=1)) for n in range(2000)]
     api.send(*first, *(exposure(f"h{n}", "A", "hidden") for n in range(1, 120, 2)))
     api.send(*(conversion(f"h{n}") for n in range(1, 120, 2)))
+
+
+def sell_at_a_loss(api):
+    """The release says "ship", and knows nothing of the revenue."""
+    api.create("coupon", metrics=[{"key": "order"}], min_days=0)
+    api.send(*(exposure(f"c{n}", "AB"[n % 2], "coupon") for n in range(4000)))
+    api.send(*(conversion(f"c{n}", "order", value=90 + n % 20) for n in range(0, 1200, 2)))
+    api.send(*(conversion(f"c{n}", "order", value=40 + n % 20) for n in range(1, 1600, 2)))
+    assert api.look("coupon")["verdict"] == "confirmed"
+
+
+def alerted(url):
+    with closing(Database(url)) as database, database.read() as connection:
+        documents = connection.scalars(text("SELECT document FROM alerts ORDER BY id"))
+        return [json.loads(document)["experiment"]["key"] for document in documents]
 
 
 def tables(url, names):
@@ -107,36 +124,41 @@ def released(release, empty_database_url, tmp_path):
     options = "--experiment", "file", "--variant", "group", "--unit", "id", "--outcome", "bought"
     release.run(url, "import", file, *options)
     key = release.run(url, "keys", "create", "--role", "admin")
-    with release.server(url, look_every=3600) as old, old.client(key) as http:
+    with release.server(url, look_every=0.5, alert_after=0) as old, old.client(key) as http:
         api = Api(http)
         with people.Tab(None, base_url=old.url) as tab:
             link = next(word for word in old.output.split() if "/setup/" in word)
             tab.submit(link, email="ann@example.com", password=people.PASSWORD)
         api.create("assigned", metrics=[{"key": "none"}])
         fill_shop(api)
+        sell_at_a_loss(api)
+        wait_for(lambda: "coupon" in alerted(url))
         fill_others(api)
         assert [api.look(each)["verdict"] for each in ("checkout", "hidden")][1] == "collecting"
         assert rates(api.results()) == {"A": (0, 0), "B": (0, 1)}
         archive = http.get("/api/v1/experiments/shop/export/experiment.jsonl").content
         seen = as_users_see_it(api)
+        time.sleep(1.5)  # for the alerts that are due
         assert old.stop() == 0
     return SimpleNamespace(url=url, key=key, seen=seen, archive=archive)
 
 
 def test_a_database_of_the_release_opens_whole(released, tmp_path):
     url, env = released.url, environment(database_url=released.url)
-    before = tables(url, KEPT)
-    assert all(before[0][name] for name in KEPT if name != "alerts")
+    before, told = tables(url, KEPT), alerted(url)
+    assert all(before[0][name] for name in KEPT)
 
     said = kill_at_each_stage_then_finish(env)
     assert "the verdict of hidden is now confirmed" in said
+    assert "the verdict of coupon is now confirmed. B is proven worse than A on revenue" in said
     assert "Every count agrees" in said
     assert tables(url, KEPT) == before
 
     with Server(url, look_every=0.2, alert_after=0) as server, server.client(released.key) as http:
         api = Api(http)
         assert as_users_see_it(api) == released.seen
-        assert rates(api.results()) == {"A": (0, 1), "B": (1, 1)}
+        assert rates(api.results()) == {"A": (1, 1), "B": (1, 1)}
+        assert api.results()["metrics"][1]["variants"][0]["total"] == 12.5
         with people.Tab(None, base_url=server.url) as tab:
             tab.sign_in("ann@example.com")
             assert tab.is_signed_in()
@@ -148,11 +170,8 @@ def test_a_database_of_the_release_opens_whole(released, tmp_path):
 
         api.create("new")
         api.send(counts("A", 500, 10_000, "new"), counts("B", 700, 10_000, "new"))
-        told = wait_for(
-            lambda: [text for _, text in tables(url, ["alerts"])[0]["alerts"] if '"new"' in text]
-        )
-        assert len(told) == 1
-        assert not any('"hidden"' in text for _, text in tables(url, ["alerts"])[0]["alerts"])
+        wait_for(lambda: "new" in alerted(url))
+        assert alerted(url) == [*told, "new"]
 
     (archive := tmp_path / "shop.jsonl").write_bytes(released.archive)
     load = [LIKELIER, "load", archive, "--experiment", "loaded", "--json"]

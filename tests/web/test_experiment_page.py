@@ -107,7 +107,7 @@ def test_what_is_not_counted_is_shown(api):
     api.look()
 
     text = text_of(api.http.get(PAGE))
-    for words in ("Conflicted 1", "Junk 1", "1 pending"):
+    for words in ("1 unit (50.00%) saw more than one variant", "Junk 1", " pending"):
         assert words in text
 
 

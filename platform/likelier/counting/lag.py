@@ -1,19 +1,27 @@
 """How far the counter is behind the log."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, null, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    bindparam,
+    case,
+    exists,
+    func,
+    select,
+    union_all,
+)
 
 from likelier import clock
-from likelier.experiments.counting_rules import CountingRules
-from likelier.experiments.model import Experiment
 from likelier.store.tables.counts import counter_state, experiment_counters, trials
+from likelier.store.tables.experiments import counted_periods
 from likelier.store.tables.log import backlog
 
 STUCK_AFTER = 120 * clock.SECOND  # without a finished round, while there is work
 _USUAL = 10 * clock.SECOND  # at most, from an event to its count
 
+_NOW = bindparam("now", type_=BigInteger)
 _counters = experiment_counters.c
 _being_imported = select(backlog.c.experiment_id).where(backlog.c.experiment_id.is_not(None))
 
@@ -24,19 +32,27 @@ SETTLED = select(_counters.experiment_id).where(
 
 _OLDEST = select(
     select(backlog.c.queued_at).order_by(backlog.c.id).limit(1).scalar_subquery(),
-    select(func.min(trials.c.due_at)).where(trials.c.due_at <= bindparam("now")).scalar_subquery(),
+    select(func.min(trials.c.due_at)).where(trials.c.due_at <= _NOW).scalar_subquery(),
     select(func.min(_counters.recount_asked_at)).scalar_subquery(),
     counter_state.c.published_at,
     counter_state.c.rebuild,
 )
 
 
-_is_due = trials.c.due_at <= bindparam("now")
-_WAITING = union_all(
-    select(
-        backlog.c.experiment_id, func.min(backlog.c.earliest), func.min(backlog.c.queued_at)
-    ).group_by(backlog.c.experiment_id),
-    select(null(), func.min(trials.c.due_at), func.min(trials.c.due_at)).where(_is_due),
+_is_request = backlog.c.experiment_id.is_(None)
+_waiting = union_all(
+    select(backlog.c.earliest, backlog.c.queued_at).where(_is_request),
+    select(trials.c.due_at, trials.c.due_at).where(trials.c.due_at <= _NOW),
+).subquery()
+# A new alias can change even one that has ended. That is too rare to say at every request.
+_since = select(
+    case((func.min(_waiting.c.queued_at) < _NOW - _USUAL, 0), else_=func.min(_waiting.c.earliest))
+).scalar_subquery()
+_period = counted_periods.c
+
+# Whether the backlog, or a window that has closed by `now`, may yet change an experiment's counts.
+IS_WAITING = _counters.experiment_id.in_(_being_imported) | exists().where(
+    _period.experiment_id == _counters.experiment_id, ~_period.isolated, _period.ends >= _since
 )
 
 
@@ -53,20 +69,6 @@ def lag(connection: Connection) -> Lag:
     oldest = max(waited, default=0)
     stuck = min(oldest, now - published_at) > STUCK_AFTER
     return Lag(bool(waited or rebuild), oldest / clock.SECOND, stuck)
-
-
-def waiting_for_counter(connection: Connection, experiments: Sequence[Experiment]) -> set[int]:
-    """Those whose counts the backlog, or a window that has closed, may yet change."""
-    now, waiting = clock.now_micros(), set()
-    for imported_into, earliest, queued_at in connection.execute(_WAITING, {"now": now}):
-        if imported_into:
-            waiting.add(imported_into)
-        elif earliest is not None:
-            # A new alias can change even one that has ended. That is too rare to say each time.
-            since = earliest if now - queued_at < _USUAL else 0
-            live = (each for each in experiments if not each.imported)
-            waiting.update(each.id for each in live if since <= CountingRules.of(each).end)
-    return waiting
 
 
 def events_waiting(connection: Connection) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection, func, select
 
 from likelier import clock
-from likelier.counting import lag
+from likelier.counting.lag import IS_WAITING
 from likelier.decisions.documents import Results, decode_results, encode
 from likelier.decisions.looks import judge, look_now
 from likelier.decisions.observe import before_any_data
@@ -21,7 +21,7 @@ from likelier.store.tables.looks import results
 
 _LATEST = select(
     experiment_counters.c.experiment_id,
-    experiment_counters.c.version != func.coalesce(results.c.version, 0),
+    (experiment_counters.c.version != func.coalesce(results.c.version, 0)) | IS_WAITING,
     results.c.due_at,
     results.c.document,
 ).outerjoin(results, results.c.experiment_id == experiment_counters.c.experiment_id)
@@ -33,17 +33,19 @@ def results_of(database: Database, key: str) -> Results:
 
 
 def load(connection: Connection, experiments: Sequence[Experiment]) -> list[Results]:
-    """The latest look at each. Before the first, what no data at all shows."""
+    """The latest look at each, in one query. Before the first, what no data at all shows."""
     chosen = _LATEST.where(among(experiment_counters.c.experiment_id, [e.id for e in experiments]))
-    rows = {row.experiment_id: row for row in connection.execute(chosen)}
-    now, found, waiting = clock.now(), [], lag.waiting_for_counter(connection, experiments)
+    now, found = clock.now(), []
+    rows = {
+        row.experiment_id: row for row in connection.execute(chosen, {"now": clock.to_micros(now)})
+    }
     for experiment in experiments:
         _, changed, due_at, document = rows[experiment.id]
         if document:
             look = decode_results(document)
         else:
             look, _ = judge(before_any_data(experiment), Peeks(), experiment.created_at)
-        stale = changed or experiment.id in waiting or (due_at and due_at <= now)
+        stale = changed or (due_at and due_at <= now)
         found.append(replace(look, stale=True) if stale else look)
     return found
 

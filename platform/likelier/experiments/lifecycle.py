@@ -78,10 +78,7 @@ def edit(
     decision = checking.integer_as_text(fields.get("decision"), "variant")
     acts = validation.convert({**fields, "decision": decision}, _Acts)
     given = {name: value for name, value in fields.items() if name not in _Acts.__struct_fields__}
-    may_take_prior = given.get("status") == "running" or given.keys() & {
-        "use_learnt_prior",
-        "metrics",
-    }
+    may_take_prior = given.get("status") == "running" or {"use_learnt_prior", "metrics"} & {*given}
     lift_priors = past.load(database).lift_priors if may_take_prior else {}  # before the lock
     with database.write_exclusive() as connection:
         old = records.load(connection, key)

@@ -35,8 +35,9 @@ def finish(database: Database, tell: Callable[[str], object]) -> None:
 
     counter.catch_up(database, None, on_round=tell_progress)
     look_at_all_due(database)
-    for key, verdict in alerts.accept_silently(database, clock.from_micros(started_at)).items():
-        tell(f"Upgrading: the verdict of {key} is now {verdict}. No alert is sent for this.")
+    for look in alerts.accept_silently(database, clock.from_micros(started_at)):
+        concerns = "".join(f" {concern.message}" for concern in look.concerns)
+        tell(f"With no alert: the verdict of {look.experiment} is now {look.verdict}.{concerns}")
     with database.write() as connection:
         connection.execute(update(counter_state).values(upgrade_started_at=None))
     tell("The upgrade is complete.")

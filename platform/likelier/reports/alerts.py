@@ -18,7 +18,6 @@ from likelier.experiments.model import Experiment
 from likelier.reports import entries, messages
 from likelier.reports.claims import Claim, Review, Seen, review
 from likelier.reports.model import Alert
-from likelier.stats.results import Verdict
 from likelier.store import Database
 from likelier.store.bulk import among, replace_rows
 from likelier.store.tables.counts import experiment_counters
@@ -68,13 +67,15 @@ def send_all_due(database: Database, site: str, hold: float) -> None:
             replace_rows(connection, alert_states, [_row(case, hold) for case in mine])
 
 
-def accept_silently(database: Database, since: datetime) -> dict[str, Verdict]:
-    """Takes the verdicts that have changed since then as known, and returns them by experiment."""
-    changed = _STATES.where(results.c.verdict_since >= since)
-    cases = _review_all(database, 0, changed)
+def accept_silently(database: Database, since: datetime) -> list[Results]:
+    """Takes new concerns, and verdicts that have changed since then, as known. Returns them."""
+    with database.read() as connection:
+        changed = set(connection.scalars(_STATES.where(results.c.verdict_since >= since)))
+    cases = _review_all(database, 0, _STATES)
+    cases = [case for case in cases if case.experiment.id in changed or case.review.concerned]
     with database.write() as connection:
         replace_rows(connection, alert_states, [_row(case, 0) for case in cases])
-    return {case.experiment.key: case.results.verdict for case in cases}
+    return [case.results for case in cases]
 
 
 def newest(database: Database, limit: int, offset: int = 0) -> list[Alert]:

@@ -32,8 +32,7 @@ class Claim(msgspec.Struct):
     true: bool = True
     since: datetime | None = None
     untrue_for: timedelta = timedelta()
-    # The concerns that its audience knows of. None: it was made before alerts carried concerns.
-    told: list[str] | None = None
+    told: list[str] = []  # the concerns that its audience knows of
     untold: dict[str, datetime] = {}  # the others, and since when each has lasted
 
 
@@ -80,13 +79,11 @@ def review(
             made.told, made.untold = sorted(seen.concerns), {}
     concerned = None
     for claim in claims:
-        # An upgrade must not reopen every experiment that was decided before it.
-        is_open = claim.made_at and (may_claim or claim.told is not None)
-        if is_open and (untold_since := _follow_concerns(claim, seen, now)):
+        if claim.made_at and (untold_since := _follow_concerns(claim, seen, now)):
             if untold_since + hold > now:
                 due.append(untold_since + hold)
                 continue
-            claim.told, claim.untold = sorted({*(claim.told or ()), *seen.concerns}), {}
+            claim.told, claim.untold = sorted({*claim.told, *seen.concerns}), {}
             concerned = claim
     return Review(retracted, made, min(due, default=None), concerned)
 
@@ -95,7 +92,7 @@ def _follow_concerns(claim: Claim, seen: Seen, now: datetime) -> datetime | None
     """Since when a standing claim has had a concern that nobody was told of."""
     same = claim.leader == seen.leader if claim.leader else claim.verdict == seen.verdict
     present = seen.concerns if same and claim.verdict in FINAL else ()
-    untold = [name for name in present if name not in (claim.told or ())]
+    untold = [name for name in present if name not in claim.told]
     claim.untold = {name: claim.untold.get(name, now) for name in untold}
     return min(claim.untold.values(), default=None)
 

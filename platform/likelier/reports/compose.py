@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import get_args
 
@@ -13,7 +14,7 @@ from likelier.counting import counter
 from likelier.counting.lag import SETTLED
 from likelier.decisions import latest
 from likelier.decisions.looks import look_at_all_due
-from likelier.errors import InvalidError
+from likelier.errors import InvalidError, UnavailableError
 from likelier.experiments import records
 from likelier.experiments.model import Experiment
 from likelier.reports import archive, entries
@@ -41,6 +42,7 @@ _COUNTED_AS = {
 _UNSETTLED = "An import or a recount is under way. These figures are from before it."
 # A report is due at its time, even if a nightly job has delivered only half of its counts.
 _YOUNG = "This verdict is less than ten minutes old. If data is still arriving, it may not last."
+_PATIENCE = 60  # seconds to wait for imports and recounts
 _YOUNG_FOR = timedelta(minutes=10)
 _VERDICT_SINCE = SETTLED.outerjoin(
     results, results.c.experiment_id == experiment_counters.c.experiment_id
@@ -57,7 +59,8 @@ def compose(
     schedule_id: int | None = None,
 ) -> Report:
     """On the experiments with these keys or, with none, on all that are running."""
-    counter.catch_up(database, None)
+    with suppress(UnavailableError):  # it is due now, and says which figures are from before
+        counter.catch_up(database, None, patience=_PATIENCE)
     look_at_all_due(database)
     now = clock.now()
     with database.read() as connection:

@@ -25,9 +25,10 @@ def alert(claim: Claim, entry: Entry) -> Alert:
         "blocked": "Nothing is flagged until the cause is dealt with.",
     }
     title, summary = f"{titles[claim.verdict]} in {entry.name}", summaries[claim.verdict]
-    if entry.concerns:
+    to_weigh = entry.concerns or (claim.verdict == "confirmed" and entry.tone != "good")
+    if to_weigh:
         title = f"{claim.verdict.capitalize()}: {entry.headline}, in {entry.name}"
-    if entry.concerns and claim.verdict in FINAL:
+    if to_weigh and claim.verdict in FINAL:
         summary = "The verdict has held, but there is more to weigh before you act on it."
     return _alert(claim.verdict, claim, entry, title, summary)
 

@@ -1,18 +1,22 @@
 """A result in a few words, and what to do about it: the same wherever it is shown."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from likelier.stats import wording
 
 if TYPE_CHECKING:
-    from likelier.stats.results import Result
+    from likelier.stats.results import MetricResult, Result
 
 # An experiment has `ended` when its period is over, and nobody has stopped it yet.
 Stage = Literal["draft", "running", "ended", "stopped"]
 Tone = Literal["good", "caution", "bad", "neutral"]
-# In the order of a report. "weigh" is for a confirmed challenger with concerns, "keep" for a
-# confirmed control, and "none" for an experiment that is not running.
+# In the order of a report. "weigh" is for a confirmed challenger with concerns or doubts, "keep"
+# for a confirmed control, and "none" for an experiment that is not running.
 Action = Literal["ship", "weigh", "keep", "fix", "stop", "wait", "none"]
+
+
+_DOUBT = 0.025  # at one look, this share of harmless winners gets a doubt
 
 
 class Advice(NamedTuple):
@@ -35,6 +39,25 @@ def advise(result: "Result", stage: Stage) -> Advice:
     )
 
 
+def doubts(metrics: "Sequence[MetricResult]", leader: str | None) -> list[str]:
+    """The other metrics on which the leader looks worse, though that may not be proven yet.
+
+    A rate is often confirmed before a loss of revenue can be, and "Ship" must not stand beside it.
+    """
+    return [
+        metric.key
+        for metric in metrics[1:]
+        for variant in metric.variants[1:]
+        if variant.key == leader
+        and variant.evidence is not None
+        and (variant.p_beats_control or 0) < _DOUBT / (len(metrics) - 1)
+    ]
+
+
+def _needs_weighing(result: "Result") -> bool:
+    return bool(result.concerns or doubts(result.metrics, result.leader))
+
+
 def _headline(result: "Result", *, over: bool) -> str:
     """What to do. Once an experiment is over, or where there is more to weigh, what it showed."""
     leader, metric = result.leader, result.metrics[0].key
@@ -42,6 +65,8 @@ def _headline(result: "Result", *, over: bool) -> str:
     match result.verdict:
         case "confirmed" if concerns:
             return f"{leader} wins on {metric}{concerns}"
+        case "confirmed" if doubted := doubts(result.metrics, leader):
+            return f"{leader} wins on {metric}, but may lose on {wording.listed(doubted)}"
         case "confirmed" if over:
             return f"{leader} is the confirmed winner"
         case "confirmed":
@@ -67,7 +92,7 @@ def _headline(result: "Result", *, over: bool) -> str:
 def _tone(result: "Result") -> Tone:
     if result.verdict == "blocked":
         return "bad"
-    if result.concerns or result.verdict == "flagged":
+    if _needs_weighing(result) or result.verdict == "flagged":
         return "caution"
     return "good" if result.verdict == "confirmed" else "neutral"
 
@@ -77,7 +102,7 @@ def _action(result: "Result", *, over: bool) -> Action:
         case "confirmed" if result.leader == result.variants[0].key:
             return "keep"
         case "confirmed":
-            return "weigh" if result.concerns else "ship"
+            return "weigh" if _needs_weighing(result) else "ship"
         case "blocked":
             return "fix"
         case "futile":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from likelier.stats import wording
+from likelier.stats.advice import doubts
 from likelier.stats.inputs import Family, Rule
 from likelier.stats.moments import FEWEST_NONZERO
 from likelier.stats.results import Check, Concern, MetricResult, VariantResult
@@ -38,6 +39,11 @@ def confirmed(
     next_step = f"Ship {variant.key}." if leader else f"Keep {variant.key}, the control."
     if concerns:
         next_step = _weigh(concerns, f"{'shipping' if leader else 'keeping'} {variant.key}")
+    elif doubted := doubts(metrics, variant.key):
+        next_step = (
+            f"{variant.key} looks worse on {wording.listed(doubted)}, though that is not proven. "
+            "Keep collecting to find out, or weigh the risk before shipping."
+        )
     return Explanation(
         f"{_lead(metrics[0], leader, rule)}, and the evidence holds however often anyone looked"
         f"{limit}{_aside(metrics)}.",

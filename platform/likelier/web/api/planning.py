@@ -104,10 +104,8 @@ def make_plan(query: PlanQuery, metric: Metric | None = None) -> tuple[Plan, Bas
         weights = [float(part) for part in re.split("[,/]", query.weights) if query.weights]
     except ValueError:
         raise InvalidError.at("weights", "must be numbers such as 90,10") from None
-    history = past.load(database())
     settings: dict[str, Any] = _given(**msgspec.structs.asdict(query)) | {
-        "weights": weights or None,
-        "win_share": query.win_share or usual_win_share(history),
+        "weights": weights or None
     }
     for name in ("metric", "kind", "units_from"):
         settings.pop(name, None)
@@ -117,8 +115,10 @@ def make_plan(query: PlanQuery, metric: Metric | None = None) -> tuple[Plan, Bas
     baseline = None
     if metric:
         settings, baseline = fill_in(database(), metric, settings, query.units_from)
+    lifts = past.load(database()).lifts["rate" if "rate" in settings else "amount"]
+    settings.setdefault("win_share", usual_win_share(lifts))
     with _refusing():
-        return likelier.plan(**settings, lift_prior=history.lift_prior), baseline
+        return likelier.plan(**settings, lift_prior=lifts.prior), baseline
 
 
 def _check_figures(query: PlanQuery, *, has_metric: bool) -> None:
@@ -136,9 +136,9 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def usual_win_share(history: past.Past) -> float:
+def usual_win_share(lifts: past.Lifts) -> float:
     """The team's own where it is known. No history can show that ideas never or always win."""
-    return 0.1 if history.win_share is None else min(max(history.win_share, 0.01), 0.99)
+    return 0.1 if lifts.win_share is None else min(max(lifts.win_share, 0.01), 0.99)
 
 
 def make_comparison(asked: Comparison) -> Result:

@@ -72,7 +72,7 @@ def plan() -> Response:
         saved=saved_metrics.every(database()),
         events=arriving.latest_first(database()),
         past=history,
-        usual_win_share=planning.usual_win_share(history),
+        usual_win_share=planning.usual_win_share(history.lifts["rate"]),
     )
 
 
