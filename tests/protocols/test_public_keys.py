@@ -89,7 +89,7 @@ def test_a_passing_fault_asks_for_a_retry_and_names_no_host(
     def unreachable():
         raise UnavailableError("The database is unavailable: db.internal refused")
 
-    monkeypatch.setattr(database, "write", unreachable)
+    monkeypatch.setattr(database, "write_shared", unreachable)
     answer = post(path, public_key)
     assert (answer.status_code, answer.headers["Access-Control-Allow-Origin"]) == (503, SHOP)
     assert answer.headers["Retry-After"]

@@ -50,8 +50,8 @@ def test_pending_units_count_in_the_split():
         (0, 0, "ok"),
         (0, 3, "ok"),
         (0, 300, "warning"),
-        (222, 0, "warning"),
-        (223, 0, "failed"),
+        (200, 0, "warning"),
+        (201, 0, "failed"),
     ],
 )
 def test_units_in_two_variants_block_above_a_tenth(conflicted, reassigned, status):

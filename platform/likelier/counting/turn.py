@@ -12,6 +12,7 @@ from sqlalchemy import Connection, insert, select
 
 from likelier import cores
 from likelier.counting.tally import Entry
+from likelier.errors import UnavailableError
 from likelier.store import Database
 from likelier.store.leases import Lease
 from likelier.store.tables.counts import round_notes
@@ -61,7 +62,11 @@ def side_by_side(work: Callable[[T], object], parts: Sequence[T]) -> None:
             work(part)
         return
     with ThreadPoolExecutor(_THREADS, "counter", cores.use_all) as pool:
-        list(pool.map(work, parts))
+        try:
+            results = pool.map(work, parts)
+        except RuntimeError:  # Python takes no more work once the process is ending
+            raise UnavailableError("Likelier is stopping") from None
+        list(results)
 
 
 def in_parts(items: Sequence[T], size: int) -> list[Sequence[T]]:

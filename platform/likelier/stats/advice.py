@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from likelier.stats import wording
 
 if TYPE_CHECKING:
-    from likelier.stats.results import MetricResult, Result
+    from likelier.stats.results import MetricResult, Result, VariantResult
 
 # An experiment has `ended` when its period is over, and nobody has stopped it yet.
 Stage = Literal["draft", "running", "ended", "stopped"]
@@ -49,9 +49,19 @@ def doubts(metrics: "Sequence[MetricResult]", leader: str | None) -> list[str]:
         for metric in metrics[1:]
         for variant in metric.variants[1:]
         if variant.key == leader
-        and variant.evidence is not None
         and (variant.p_beats_control or 0) < _DOUBT / (len(metrics) - 1)
+        and _is_seen_worse(metric, variant)
     ]
+
+
+def _is_seen_worse(metric: "MetricResult", variant: "VariantResult") -> bool:
+    """By the data itself, and not by a prior alone."""
+    control, own = (
+        v.mle if metric.kind == "rate" else v.mean for v in (metric.variants[0], variant)
+    )
+    if control is None or own is None:
+        return False
+    return own < control if metric.goal == "increase" else own > control
 
 
 def _needs_weighing(result: "Result") -> bool:
