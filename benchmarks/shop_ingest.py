@@ -89,10 +89,12 @@ def _segment(backend: str) -> Iterator[Row]:
     plain, segment = [], []
     with installation(backend) as each:
         each.rates(batches(events(), 500))
-        for _ in range(ROUNDS):
-            timed = (event | {"time": clock.now().isoformat()} for event in events())
-            plain.append(each.rates(batches(timed, 100)))
-            messages = batches(map(as_message, events()), 100)
+        for turn in "PSSPSPPS":  # so that both meet equally long histories
+            if turn == "P":
+                timed = (event | {"time": clock.now().isoformat()} for event in events())
+                plain.append(each.rates(batches(timed, 50)))
+                continue
+            messages = batches(map(as_message, events()), 50)
             envelope = b'{"sentAt": "%s", "batch": %%s}' % clock.now().isoformat().encode()
             segment.append(each.rates([envelope % body for body in messages], "/v1/batch"))
     work = "Segment events of people with 500 earlier ones"

@@ -21,11 +21,12 @@ TIES = {
     "a third as often at three times the price": [log_normal(0.09, 0.5), log_normal(0.03, 0.5, 3)],
     "a tenth as often at ten times the price": [log_normal(0.1, 0.5), log_normal(0.01, 0.5, 10)],
     "sigma 0.5 against sigma 1.5": [log_normal(0.05, 0.5), log_normal(0.05, 1.5)],
+    "sigma 0.5 against sigma 2": [log_normal(0.05, 0.5), log_normal(0.05, 2)],
     AROUND_ZERO: [Shoppers(0.5, lambda r, size: r.laplace(size=size))] * 2,
 }
 # Nothing that the challenger has shown so far gives away the rare orders that make up its mean.
 HIDDEN_TAILS = {
-    "sigma 0.5 against sigma 2": [log_normal(0.05, 0.5), log_normal(0.05, 2)],
+    "sigma 0.5 against sigma 3": [log_normal(0.05, 0.5), log_normal(0.05, 3)],
 }
 
 

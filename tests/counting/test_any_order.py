@@ -83,8 +83,8 @@ def test_unit_events_count_as_a_plain_recount_does(api, database, monkeypatch):
     @settings(max_examples=EXAMPLES)
     @given(batches_of(unit_events), st.integers(6, 12), st.sampled_from([1, 3, 100]))
     def check(batches, new_end, round_size):
-        for limit in ("MOST_EVENTS", "MOST_PEOPLE"):
-            monkeypatch.setattr(rounds, limit, round_size)
+        monkeypatch.setattr(rounds, "MOST_EVENTS", round_size)
+        monkeypatch.setattr(rounds, "MOST_RECOUNTED", 40 * round_size)
         prefix = f"{next(examples)}-"
         both = [{"key": "buy"}, {"key": "click", "window_hours": 3}]
         api.create(f"{prefix}first", metrics=both, starts_at=at(2), ends_at=at(10))

@@ -123,7 +123,7 @@ def test_events_that_can_reach_no_experiment_have_nobody_counted_again(api, data
 def test_during_a_recount_its_results_stand_and_other_experiments_go_on(
     api, database, monkeypatch, travel
 ):
-    monkeypatch.setattr(rounds, "MOST_PEOPLE", 2)
+    monkeypatch.setattr(rounds, "MOST_RECOUNTED", 2)
     for key in ("checkout", "other"):
         api.create(key)
     api.send(*(exposure(n, "A") for n in range(9)), conversion(8, "click"))
@@ -133,7 +133,7 @@ def test_during_a_recount_its_results_stand_and_other_experiments_go_on(
     look_at_all_due(database)
     assert api.results() == before | {"stale": True}
     assert rates(api.results("other"))["B"] == (0, 1)
-    for _ in range(5):
+    for _ in range(6):
         travel(clock.now() + timedelta(seconds=counter.EVERY))
         counter.keep_up(database)
     look_at_all_due(database)

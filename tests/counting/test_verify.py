@@ -51,7 +51,7 @@ def test_events_that_arrive_during_a_recount_count_once(api, cli, monkeypatch):
             api.send(arriving.pop(), exposure("a", "B"))
 
     monkeypatch.setattr(rounds, "count_again", interrupted)
-    monkeypatch.setattr(rounds, "MOST_PEOPLE", 1)
+    monkeypatch.setattr(rounds, "MOST_RECOUNTED", 1)
     assert rates(api.look(), metric=1) == {"A": (2, 2), "B": (0, 1)}
     monkeypatch.undo()
     assert cli("verify").exit_code == 0

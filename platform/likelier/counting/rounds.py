@@ -8,11 +8,12 @@ from collections.abc import Collection
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, delete, func, select, update
+from sqlalchemy import Connection, Table, bindparam, case, delete, func, select, true, union, update
 
 from likelier import clock
 from likelier.counting import aliases, bare, filing, rebuild
 from likelier.counting.lag import SETTLED
+from likelier.counting.rule import Query
 from likelier.counting.tally import mark_changed, update_beta_states
 from likelier.counting.trials import count_again
 from likelier.counting.turn import Turn, notes
@@ -25,7 +26,7 @@ from likelier.store.tables.log import backlog, events
 # A round takes up to about this many. Someone who has come back is counted once for all of their
 # events in it, so the further behind the counter is, the faster it goes.
 MOST_EVENTS = 1_000_000
-MOST_PEOPLE = 50_000  # whose windows have closed, and again in a recount
+MOST_RECOUNTED = 200_000  # closed windows, and again the exposures that a recount goes through
 _PART = 100_000  # events, which are held in memory while they are filed
 _FLOOD = 20_000  # events that arrive during the filing of a part, and so join the round
 
@@ -45,14 +46,6 @@ _DUE = (
 _RECOUNTS = select(*_counters["experiment_id", "recount_asked_at", "recounted_through"]).where(
     _counters.recount_asked_at.is_not(None)
 )
-_NEXT_PEOPLE = [
-    select(table.c.person)
-    .where(table.c.person > bindparam("after"), among(table.c.experiment_id + 0, bindparam("ids")))
-    .distinct()
-    .order_by(table.c.person)
-    .limit(bindparam("most"))
-    for table in (person_exposures, trials)
-]
 
 
 class _Recount(NamedTuple):
@@ -120,7 +113,7 @@ def _count_the_touched(turn: Turn, now: int) -> None:
     """Those whose events have changed, and those whose conversion windows have closed."""
     with turn.database.read() as connection:
         left = notes(connection)
-        due = fetch_rows(connection, _DUE, now=now, most=MOST_PEOPLE)
+        due = fetch_rows(connection, _DUE, now=now, most=MOST_RECOUNTED)
     people = {person for person, _ in due}.union(*(note.people for note in left))
     experiments = {each for _, each in due}.union(*(note.experiments for note in left))
     count_again(turn, people, experiments, now)
@@ -133,13 +126,23 @@ def _recount_some(turn: Turn, now: int) -> _Recount:
             return _Recount({})
         after = min(through for _, _, through in asked)
         asked_at = {each: at for each, at, through in asked if through == after}
-        found = [
-            fetch_rows(connection, query, after=after, ids=asked_at.keys(), most=MOST_PEOPLE)
-            for query in _NEXT_PEOPLE
-        ]
-    people = sorted({person for rows in found for (person,) in rows})[:MOST_PEOPLE]
-    count_again(turn, people, asked_at.keys(), now)
-    return _Recount(asked_at, people[-1] if len(people) == MOST_PEOPLE else None)
+        person = person_exposures.c.person
+        following = select(person).where(person > after).order_by(person)
+        through = connection.scalar(following.offset(MOST_RECOUNTED - 1).limit(1))
+        people = fetch_rows(connection, _people(asked_at.keys(), after, through))
+    count_again(turn, [person for (person,) in people], asked_at.keys(), now)
+    return _Recount(asked_at, through)
+
+
+def _people(experiment_ids: Collection[int], after: str, through: str | None) -> Query:
+    """Those in this range who are exposed in the experiments, or who were when last counted."""
+
+    def among_rows(table: Table) -> Query:
+        within = table.c.person > after, table.c.person <= through if through else true()
+        chosen = among(table.c.experiment_id + 0, experiment_ids)
+        return select(table.c.person).where(*within, chosen)
+
+    return select(union(among_rows(person_exposures), among_rows(trials)).subquery())
 
 
 def _publish(turn: Turn, ids: Collection[int], recount: _Recount) -> None:

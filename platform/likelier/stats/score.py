@@ -20,7 +20,7 @@ _YARDSTICKS = (0.1, 10)  # the least and the most, in spreads of the units with 
 # an amount come in.
 _DOUBLE_VARIANCE_AT = 100
 _PLAIN_SKEW_AT = 4000
-_UNEQUAL_SKEW_WEIGHT = 10
+_UNEQUAL_SKEW_WEIGHT = 40
 
 
 class Score(NamedTuple):
