@@ -49,8 +49,11 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _looks(each: Installation) -> Iterator[Row]:
     events = shop.Shop().events()
-    filling = [each.rates(batches(events, 1000)) for _ in range(EVENTS // 1_000_000)]
-    first, last = filling[0].counted, filling[-1].counted
+    first = each.rates(batches(events, 1000)).counted
+    for _ in range(EVENTS // 1_000_000 - 2):
+        each.post(batches(events, 1000))
+    each.settle()
+    last = each.rates(batches(events, 1000)).counted
     yield Row(
         "the last million, counted", f"{last:,.0f}/s", f"the first {first:,.0f}/s", last / first
     )

@@ -79,7 +79,7 @@ def _create_counter_tables() -> None:
     _create(
         "counter_state",
         {"id": sa.Integer()},
-        *_counters("published_at", "latest_time"),
+        *_counters("advanced_at", "latest_time"),
         _column("rebuild", sa.Boolean()),
         _column("upgrade_started_at", sa.BigInteger(), nullable=True),
     )
@@ -151,7 +151,7 @@ def _create_derived_tables() -> None:
     )
     cell = {**series, "day": sa.Integer(), "variant": KEY}
     _create_clustered("amount_cells", cell, _column("sums", sa.Text()))
-    _create("event_names", {"name": KEY}, *_counters("latest_time"))
+    _create("event_names", {"name": KEY}, *_counters("latest_time", "latest_valued_time"))
     _create_clustered("hourly_units", {**series, "hour": sa.Integer(), **bare}, *_counters("units"))
 
 
@@ -161,7 +161,7 @@ def _carry_over_counters() -> None:
     in_use = bool(connection.scalar(sa.text(used)))
     connection.execute(
         sa.text(
-            "INSERT INTO counter_state (id, published_at, rebuild, upgrade_started_at) "
+            "INSERT INTO counter_state (id, advanced_at, rebuild, upgrade_started_at) "
             "VALUES (1, :now, :in_use, :started_at)"
         ),
         {"now": now, "in_use": in_use, "started_at": now if in_use else None},
@@ -228,8 +228,8 @@ def _copy_events(tell: Callable[[str], object]) -> None:
     """`value` moves out of the details, and a corrected exposure gets its client's time back."""
     connection = op.get_bind()
     client_time = (
-        "(SELECT e.time - s.skew FROM skews s JOIN batches b ON b.id = s.batch_id WHERE s.batch_id "
-        "= e.batch_id AND s.skew <> 0 AND e.type = 'exposure' AND e.time <> b.received_at)"
+        "(SELECT e.time - s.skew FROM skews s "
+        "WHERE s.batch_id = e.batch_id AND s.skew <> 0 AND e.type = 'exposure')"
     )
     part = "FROM old_events e WHERE (batch_id, position) > (:batch, :position) "
     within = f"{part} AND (batch_id, position) <= (:last_batch, :last_position)"

@@ -59,6 +59,13 @@ def test_a_refund_is_taken_off_whichever_its_sign_and_a_cap_comes_last(api, refu
     assert figures(api.look(), "total") == {"revenue": 50, "capped": 45, "count": 1}
 
 
+@sqlite_only
+def test_an_average_is_over_negative_values_too(api):
+    api.create(metrics=[KINDS[2]])
+    api.send(exposure("u", "A"), *(purchase("u", value) for value in (80, 20, -70)))
+    assert figures(api.look(), "mean") == {"average": 10, "revenue": 30}
+
+
 def test_where_picks_events_by_their_attributes(api, database):
     wanted = {
         "pro": {"plan": "pro"},
@@ -150,8 +157,35 @@ def test_revenue_joins_a_deciding_rate_once_its_events_have_values_that_nothing_
     assert figures(api.look(), "total") == {"purchase": 1}
     api.send(purchase("u", 12.5))
     assert figures(api.look(), "total") == {"purchase": 1, "revenue": 12.5}
+    api.edit(metrics=[{"key": "purchase"}, REVENUE | {"key": "pro", "where": {"plan": "pro"}}])
+    assert figures(api.look(), "total") == {"purchase": 1, "pro": 0, "revenue": 12.5}
     api.edit(metrics=[{"key": "purchase"}, REVENUE | {"key": "sales", "cap": 10}])
     assert figures(api.look(), "total") == {"purchase": 1, "sales": 10}
+
+
+@sqlite_only
+def test_revenue_joins_a_deciding_count_too(api):
+    api.create(metrics=[KINDS[1] | {"cap": 1}])
+    api.send(exposure("u", "A"), purchase("u", 5), purchase("u", 7))
+    assert figures(api.look(), "total") == {"count": 1, "revenue": 12}
+
+
+@sqlite_only
+@pytest.mark.parametrize(("value", "concerns"), [(None, ["no_data"]), (-5, []), (0, [])])
+def test_a_sum_guards_only_once_an_event_has_had_a_value(api, value, concerns):
+    api.create(metrics=[{"key": "click"}, REVENUE | {"guardrail": True, "goal": "increase"}])
+    api.send(exposure("u", "A"), purchase("u", value))
+    assert [concern["kind"] for concern in api.look()["concerns"]] == concerns
+
+
+def test_a_copy_that_is_loaded_beside_its_original_has_the_same_amounts(api, cli, tmp_path):
+    api.create(metrics=[REVENUE])
+    api.send(exposure("anon", "A"), alias("anon", "u"), purchase("u", 80), purchase("anon", 2))
+    api.send(purchase("u", 5, experiment="checkout"))
+    cli("export", "checkout", "-o", tmp_path / "copy.jsonl")
+    cli("load", tmp_path / "copy.jsonl", "--experiment", "copy")
+    for key in ("checkout", "copy"):
+        assert figures(api.look(key), "total") == {"revenue": 87}
 
 
 @sqlite_only

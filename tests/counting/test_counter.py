@@ -1,7 +1,8 @@
 """The counter's rounds, when they are cut short, taken over, or have nothing to count."""
 
 import itertools
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
 import pytest
@@ -18,6 +19,7 @@ from likelier.store.tables import leases as lease_table
 from likelier.store.tables.counts import beta_states
 from likelier.store.tables.log import backlog
 from tests.support.api import alias, conversion, counts, exposure, rates
+from tests.support.processes import wait_for
 
 
 class CrashError(Exception):
@@ -141,12 +143,27 @@ def test_during_a_recount_its_results_stand_and_other_experiments_go_on(
 
 
 @pytest.mark.only("sqlite")
-def test_a_look_is_refused_rather_than_leave_out_acknowledged_events(api, database, monkeypatch):
-    monkeypatch.setattr(counter, "STUCK_AFTER", clock.SECOND // 10)
+def test_a_look_is_refused_rather_than_leave_out_acknowledged_events(api, database, travel):
     api.create()
     api.send(exposure("u", "A"))
-    with leases.claim(database, counter.JOB, every=0):
+    with leases.claim(database, counter.JOB, every=0, length=clock.HOUR):
+        travel(clock.now() + timedelta(minutes=3))
         assert api.http.post("/api/v1/experiments/checkout/looks").status_code == 503
         with pytest.raises(UnavailableError):
             look_at_all_due(database)
     assert rates(api.look())["A"] == (0, 1)
+
+
+@pytest.mark.only("sqlite")
+def test_looks_that_wait_for_the_counter_leave_threads_for_senders(server, server_api, database):
+    server_api.create()
+    with ThreadPoolExecutor(60) as pool, ExitStack() as held:
+        wait_for(lambda: held.enter_context(leases.claim(database, counter.JOB, every=0)))
+        server_api.send(exposure("u", "A"))
+        looks = [
+            pool.submit(server_api.http.post, "/api/v1/experiments/checkout/looks")
+            for _ in range(60)
+        ]
+        wait_for(lambda: sum(look.done() for look in looks) >= 36)
+        assert server_api.send(exposure("v", "A"))["accepted"] == 1
+    assert {look.result().status_code for look in looks} == {200, 503}

@@ -90,6 +90,13 @@ def test_a_window_goes_by_the_corrected_time(api, send, travel, behind):
 
 
 @sqlite_only
+def test_a_clock_that_is_a_year_slow_does_not_bring_in_old_purchases(api, send):
+    api.send(conversion("u1", "purchase", time=(clock.now() - timedelta(days=1)).isoformat()))
+    send(viewed("u1", "B"), at=0, behind=timedelta(days=365))
+    assert rates(api.look())["B"] == (0, 1)
+
+
+@sqlite_only
 def test_messages_with_their_own_times_of_sending_keep_their_order(api, send):
     first, later = ((clock.now() - BEHIND + timedelta(seconds=n)).isoformat() for n in (0, 2))
     exposure = viewed("u1", "B", originalTimestamp=first, sentAt=first)

@@ -172,7 +172,7 @@ def test_one_huge_order_in_the_small_arm_confirms_nothing_and_a_cap_is_suggested
     outliers = check(result, "outliers")
     assert outliers.status == "warning"
     assert "in B the furthest is up to about 42,000" in outliers.message
-    assert "give revenue a cap" in outliers.next_step
+    assert "add a metric like revenue with a cap" in outliers.next_step
 
 
 @pytest.mark.parametrize("units", [100, 1000, 20_000])

@@ -58,7 +58,8 @@ def test_a_coupon_that_loses_money_is_never_a_bare_ship():
 
 def test_a_loss_that_is_likely_and_not_yet_proven_is_no_concern_and_no_bare_ship_either():
     result = judge(WIN, revenue((4000, 50), (4680, 50 * 0.93 / 1.17)))
-    assert (result.verdict, result.concerns) == ("confirmed", ())
+    assert (result.verdict, result.concerns, result.doubts) == ("confirmed", (), ("revenue",))
+    assert result.tone_of(result.metrics[0], result.variants[1]) == "caution"
     assert result.advice()[:3] == (
         "B wins on purchase, but may lose on revenue",
         "caution",

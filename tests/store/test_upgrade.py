@@ -24,6 +24,7 @@ KEPT += ("schedules", "spam_filters", "spam_words", "refusals", "signing_secrets
 BETA_STATES = """SELECT e.key, s.metric, s.variant, s.alpha, s.beta
 FROM beta_states s JOIN experiments e ON e.id = s.experiment_id"""
 ORDER = {"value": 0.1 + 0.2, "attributes": {"value": 1, "z": [1.0, "é\\"], "a": 10**30}}
+SEGMENT_ORDER = track("two", "Order Completed", messageId="m1", properties={"order_id": 7})
 
 
 def ago(**span):
@@ -65,8 +66,8 @@ def fill_others(api):
     api.create(metrics=[{"key": "purchase"}])
     api.send(exposure("two", "A", time=ago(hours=2)), exposure("two", "B"))
     api.send(conversion("late", "purchase", time=ago(minutes=59)))
-    deliver(api, track("two", "purchase", properties={"total": "12.5"}))
-    deliver(api, viewed("late", "B", timestamp=ago(hours=1)), track("x"), sentAt=ago(hours=1))
+    deliver(api, track("two", "purchase", properties={"total": "12.5"}), SEGMENT_ORDER)
+    deliver(api, viewed("late", "B", timestamp=(then := ago(hours=1))), sentAt=then)
     # And so it confirms nothing here, though all who convert in B saw B first.
     api.create("hidden", min_days=0)
     first = [exposure(f"h{n}", "AB"[n % 2], "hidden", time=ago(hours=1)) for n in range(2000)]
@@ -149,8 +150,8 @@ def test_a_database_of_the_release_opens_whole(released, tmp_path):
     assert all(before[0][name] for name in KEPT)
 
     said = kill_at_each_stage_then_finish(env)
-    assert "the verdict of hidden is now confirmed" in said
-    assert "the verdict of coupon is now confirmed. B is proven worse than A on revenue" in said
+    assert "hidden was collecting, and is now confirmed for B" in said
+    assert "is now confirmed for B. B is proven worse than A on revenue" in said
     assert "Every count agrees" in said
     assert tables(url, KEPT) == before
 
@@ -166,6 +167,8 @@ def test_a_database_of_the_release_opens_whole(released, tmp_path):
         again = conversion("Zoë", "purchase", id="order", **ORDER)
         receipt = api.send(again, conversion("stranger", "purchase", id="freed"))
         assert (receipt["accepted"], receipt["duplicates"]) == (1, 1)
+        retry = deliver(api, SEGMENT_ORDER)["batch"]
+        assert "0 stored, 1 seen before" in http.get(f"/tracking/batches/{retry}").text
         assert http.post("/api/v1/events", json=counts("A", 1, 1, "shop")).status_code == 422
 
         api.create("new")

@@ -59,8 +59,8 @@ def test_an_amount_decides(api, cli, kind, total, mean, lift):
         api.http.get(f"{export}/results.json").json()["metrics"][0]["variants"][1],
         api.http.get(f"{export}/history.json").json()["looks"][-1]["variants"][1],
         *(
-            list(csv.DictReader(io.StringIO(api.http.get(f"{export}/{name}.csv").text)))[-1]
-            for name in ("results", "history")
+            list(csv.DictReader(io.StringIO(api.http.get(f"{export}/{name}.csv").text)))[row]
+            for name, row in (("results", 1), ("history", -1))  # B, on the deciding metric
         ),
     ):
         assert (float(figures["total"]), int(figures["trials"])) == (total, 500)

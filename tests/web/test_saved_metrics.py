@@ -30,16 +30,16 @@ def fill(tab, path, typed):
     return tab.post(path, data={name: text for name, text in fields.items() if text is not None})
 
 
-def test_the_page_offers_arriving_events_and_reads_only_the_end_of_the_log(tab, api, database):
+def test_the_page_offers_arriving_events_and_says_which_carry_values(tab, api, database):
     api.send(conversion("u", "old", value=1))
-    api.send(*(conversion("u", "<i>view</i>") for _ in range(arriving.EVENTS_READ)))
+    api.send(*(conversion("u", "<i>view</i>") for _ in range(3)))
     api.send(conversion("u", "paid", value=5))
     api.create()
     api.look()
 
     offered = {each.name: each.has_values for each in arriving.latest_first(database)}
 
-    assert list(offered.items()) == [("paid", True), ("<i>view</i>", False), ("old", None)]
+    assert list(offered.items()) == [("paid", True), ("<i>view</i>", False), ("old", True)]
     assert "<i>view</i>" in text_of(tab.get("/saved-metrics"))
 
 

@@ -15,12 +15,12 @@ def show_result(result: Result, stage: Stage = "running", days_left: float | Non
         _show_metric(metric, result.threshold)
         click.echo()
     advice = result.advice(stage)
-    lead = advice.headline if result.concerns else advice.next_step
+    lead = advice.headline if result.concerns or result.doubts else advice.next_step
     click.secho(f"{result.verdict}: {lead}", fg=_COLOURS.get(advice.tone), bold=True)
     click.echo(result.reason)
     for concern in result.concerns:
         click.secho(f"concern: {concern.message}", fg="yellow")
-    if result.concerns:
+    if lead != advice.next_step:
         click.secho(advice.next_step, bold=True)
     if result.units_left:
         wait = f"{result.units_left:,} more units"

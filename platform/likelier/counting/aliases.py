@@ -4,7 +4,7 @@ An id that exactly one unit has claimed as its alias belongs to that unit. Any o
 itself. Links are one hop: an alias of an alias is not followed.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Connection, FromClause, bindparam, delete, func, select
@@ -13,7 +13,7 @@ from likelier.counting import filing
 from likelier.counting.filing import Reach
 from likelier.counting.rule import Query
 from likelier.counting.tally import mark_changed
-from likelier.counting.turn import Turn, in_parts, leave
+from likelier.counting.turn import Note, Turn, in_parts
 from likelier.store.bulk import among, delete_rows, fetch_rows, insert_missing, insert_rows
 from likelier.store.tables.counts import trials
 from likelier.store.tables.filed import (
@@ -72,26 +72,31 @@ def file_links(turn: Turn, ids: Collection[int], reach: Reach) -> None:
     with turn.database.read() as connection:
         before = dict(fetch_rows(connection, _STORED_OWNERS, aliases=aliases))
         after = dict(fetch_rows(connection, _OWNERS, aliases=aliases))
+    # Each is an id, the person that it belonged to, and the one that it now belongs to.
     moves = [
         (alias, before.get(alias, alias), after.get(alias, alias)) for alias in sorted(aliases)
     ]
     moves = [(alias, old, new) for alias, old, new in moves if old != new]
     for part in in_parts(moves, _MOVES_AT_ONCE):
-        with turn.write() as connection:
-            _move(connection, part, reach)
+        with turn.write(Note(misfiled={old for _, old, _ in part})) as connection:
+            delete_rows(connection, alias_owners, [(alias,) for alias, _, _ in part])
+            insert_rows(
+                connection, alias_owners, [(each, new) for each, _, new in part if new != each]
+            )
+            _note_shared_ids(connection, {person for move in part for person in move[1:]})
+    refile(turn, {old for _, old, _ in moves}, reach)
 
 
-def _move(connection: Connection, moves: Sequence[tuple[str, str, str]], reach: Reach) -> None:
-    """Each is an id, the person that it belonged to, and the one that it now belongs to."""
-    delete_rows(connection, alias_owners, [(alias,) for alias, _, _ in moves])
-    insert_rows(connection, alias_owners, [(alias, new) for alias, _, new in moves if new != alias])
+def refile(turn: Turn, people: Collection[str], reach: Reach) -> None:
+    """Moves the events that are filed under these people and are now another's."""
     for table, misfiled in _MISFILED.items():
-        before = fetch_rows(connection, misfiled, people={old for _, old, _ in moves})
-        after = [(row[-1], *row[1:-1]) for row in before]
-        delete_rows(connection, table, filing.keys_of(table, before))
-        insert_rows(connection, table, after)
-        leave(connection, reach.of(table, before + after))
-    _note_shared_ids(connection, {person for move in moves for person in move[1:]})
+        with turn.database.read() as connection:
+            found = fetch_rows(connection, misfiled, people=people) if people else []
+        for before in filing.in_order(found):
+            after = [(row[-1], *row[1:-1]) for row in before]
+            with turn.write(reach.of(table, [*before, *after])) as connection:
+                delete_rows(connection, table, filing.keys_of(table, before))
+                insert_rows(connection, table, after)
 
 
 def _note_shared_ids(connection: Connection, people: Collection[str]) -> None:

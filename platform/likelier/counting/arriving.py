@@ -3,39 +3,29 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from likelier import clock
+from likelier.counting import counter
 from likelier.store import Database
 from likelier.store.tables.filed import event_names
-from likelier.store.tables.log import batches, events
 
-EVENTS_READ = 5000
 NAMES_READ = 5000  # a careless client can give every event a name of its own
 NAMES_OFFERED = 50
-
-_newest_first = events.c.batch_id.desc(), events.c.position.desc()
-_end = select(events).order_by(*_newest_first).limit(EVENTS_READ).subquery().c
-_stands = select(batches.c.voided_at.is_(None)).where(batches.c.id == _end.batch_id)
-_LATEST = (
-    select(_end.metric, func.max(_end.time), func.count(_end.value))
-    .where(_end.type == "conversion", _stands.scalar_subquery())
-    .group_by(_end.metric)
-)
-_EVER = select(event_names.c.name, event_names.c.latest_time).limit(NAMES_READ)
+_LATELY = 28 * clock.DAY
 
 
 class Arriving(NamedTuple):
     name: str
     latest: datetime
-    has_values: bool | None  # None if it is not among the latest events
+    has_values: bool
 
 
 def latest_first(database: Database) -> list[Arriving]:
+    counter.catch_up_briefly(database)
     with database.read() as connection:
         found = [
-            *((name, time, None) for name, time in connection.execute(_EVER)),
-            *((name, time, valued > 0) for name, time, valued in connection.execute(_LATEST)),
+            Arriving(name, clock.from_micros(latest), valued > latest - _LATELY)
+            for name, latest, valued in connection.execute(select(event_names).limit(NAMES_READ))
         ]
-    by_name = {name: Arriving(name, clock.from_micros(time), has) for name, time, has in found}
-    return sorted(by_name.values(), key=lambda each: each.latest, reverse=True)[:NAMES_OFFERED]
+    return sorted(found, key=lambda each: each.latest, reverse=True)[:NAMES_OFFERED]

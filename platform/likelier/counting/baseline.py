@@ -8,7 +8,6 @@ its own kind of visitor. A long log is sampled, so the cost has a bound.
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from random import Random
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ from sqlalchemy import (
 from likelier import clock
 from likelier.counting import counter, rule
 from likelier.counting.filing import person_of
-from likelier.errors import InvalidError, UnavailableError
+from likelier.errors import InvalidError
 from likelier.experiments import counting_rules, records
 from likelier.experiments.counting_rules import CountedMetric, CountingRules
 from likelier.experiments.model import Metric
@@ -46,7 +45,6 @@ DAYS = 28
 BATCHES_READ = 20_000
 EVENTS_READ = 100_000  # and the rest of the last batch
 UNITS_COUNTED = 20_000
-_PATIENCE = 2  # seconds to wait for the counter
 _LEVEL = "rate", "mean", "spread"
 _log = live_events.c
 
@@ -113,8 +111,7 @@ def _measure(
 ) -> Baseline | None:
     if not (needs_level or needs_pace):
         return None
-    with suppress(UnavailableError):  # then it goes by what has been filed so far
-        counter.catch_up(database, patience=_PATIENCE)
+    counter.catch_up_briefly(database)
     now = clock.now_micros()
     since = now - DAYS * clock.DAY
     with database.read() as connection:
@@ -222,7 +219,7 @@ def _count(
     now: int,
 ) -> dict[str, float]:
     """The sums of the rule's cells, without the units whose window is still open."""
-    counted = {metric.key: CountedMetric.of(metric, with_revenue=False)}
+    counted = {metric.key: CountedMetric.of(metric)}
     rules = CountingRules(since, now, frozenset(), counted, isolated=False)
     filed = source.filed(since)
     cells = rule.cells(

@@ -1,8 +1,9 @@
 """Runs the rounds: in the background, and for whoever cannot go on until they are done."""
 
 import math
+import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, true
@@ -20,7 +21,9 @@ from likelier.store.tables.log import backlog
 JOB = "counter"
 EVERY = 1  # second, at most, from the start of one background round to that of the next
 _LEASE = 5 * clock.SECOND  # short, since looks wait for it when its holder has died
-_POLL = 0.02  # seconds
+_POLL = 0.05  # seconds
+# Each holds one of a worker's threads, and senders need the others.
+_waiting = threading.BoundedSemaphore(24)
 
 
 def keep_up(database: Database) -> None:
@@ -38,7 +41,6 @@ def catch_up(
     experiments: Collection[int] | None = (),
     *,
     patience: float = math.inf,
-    on_round: Callable[[], object] = lambda: None,
 ) -> None:
     """Returns once every request acknowledged so far is counted, by this caller or by another.
 
@@ -60,18 +62,29 @@ def catch_up(
         exists().where(counters.recount_asked_at.is_not(None), chosen(counters.experiment_id)),
         counter_state.c.rebuild,
     )
-    state = select(is_behind, counter_state.c.published_at)
-    seen, stuck_at, deadline = None, 0.0, time.monotonic() + patience
+    if not _waiting.acquire(blocking=False):
+        raise UnavailableError("Too many requests are waiting for the counter")
+    try:
+        _count_while(database, is_behind, time.monotonic() + patience)
+    finally:
+        _waiting.release()
+
+
+def catch_up_briefly(database: Database) -> None:
+    """For a page that can do without the very latest events."""
+    with suppress(UnavailableError):
+        catch_up(database, patience=2)
+
+
+def _count_while(database: Database, is_behind: ColumnElement[bool], deadline: float) -> None:
     while True:
         with database.read() as connection:
-            behind, published_at = connection.execute(state).one()
-        if not behind:
-            return
-        if published_at != seen:
-            seen, stuck_at = published_at, time.monotonic() + STUCK_AFTER / clock.SECOND
-            on_round()
-        if time.monotonic() > min(stuck_at, deadline):
-            raise UnavailableError("The counter has not reached the latest events")
+            if not connection.scalar(select(is_behind)):
+                return
+            # Work also waits while no server runs, so a new holder gets its own time.
+            held_too_long = leases.held_for(connection, JOB) > STUCK_AFTER
+            if time.monotonic() > deadline or (held_too_long and lag(connection).is_stuck):
+                raise UnavailableError("The counter has not reached the latest events")
         with _turn(database) as turn:
             if turn:
                 rounds.run(turn, clock.now_micros())

@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, FromClause, Table, case, exists, func, select
 
+from likelier import clock
 from likelier.counting.rule import Query
 from likelier.counting.turn import Note, Turn, in_parts, side_by_side
 from likelier.event_log import backlog
-from likelier.store.bulk import delete_rows, fetch_rows, insert_missing, merge_rows
+from likelier.store.bulk import among, delete_rows, fetch_rows, insert_missing, merge_rows
 from likelier.store.tables import log
 from likelier.store.tables.counts import experiment_counters
 from likelier.store.tables.experiments import counted_metrics, counted_periods
@@ -20,6 +21,7 @@ from likelier.store.tables.filed import (
     person_exposures,
 )
 
+LONGEST_DELAY = 7 * clock.DAY  # a client's time that is further behind is only a wrong clock
 MAX_VALUE = 1e15  # a larger one is no amount, and sums of such could overflow
 ROWS_AT_ONCE = 4000  # in one transaction, which live events wait behind on SQLite
 
@@ -40,10 +42,11 @@ def person_of(events: FromClause) -> ColumnElement[str]:
 def exposures_in(events: FromClause) -> Query:
     """Rows for `person_exposures`."""
     event = events.c
+    delayed = event.client_time.between(event.time - LONGEST_DELAY, event.time - 1)
     return select(
         person_of(events),
         *event["experiment_id", "time", "batch_id", "position", "unit", "variant"],
-        case((event.client_time < event.time, event.client_time)).label("earlier_time"),
+        case((delayed, event.client_time)).label("earlier_time"),
     ).where(event.type == "exposure", ~event.junk)
 
 
@@ -120,9 +123,18 @@ def _file(turn: Turn, table: Table, ids: Collection[int], reach: Reach) -> None:
         with turn.write(reach.of(table, rows)) as connection:
             insert_missing(connection, table, rows)
     if new and table is person_conversions:
-        latest = {row[1]: row[2] for row in sorted(new, key=itemgetter(2))}
         with turn.write() as connection:
-            merge_rows(connection, event_names, list(latest.items()), {"latest_time": "greatest"})
+            _note_names(connection, new)
+
+
+def _note_names(connection: Connection, conversions: list[Any]) -> None:
+    in_time = sorted(conversions, key=itemgetter(2))
+    latest = {row[1]: row[2] for row in in_time}
+    valued = {row[1]: row[2] for row in in_time if row[7] is not None}
+    rows = [(name, time, valued.get(name, 0)) for name, time in latest.items()]
+    merge_rows(
+        connection, event_names, rows, {"latest_time": "greatest", "latest_valued_time": "greatest"}
+    )
 
 
 def in_order(rows: list[Any]) -> list[Sequence[Any]]:
@@ -133,3 +145,13 @@ def in_order(rows: list[Any]) -> list[Sequence[Any]]:
 def keys_of(table: Table, rows: Iterable[Any]) -> list[Any]:
     size = len(table.primary_key)
     return [row[:size] for row in rows]
+
+
+def shared_conversions(connection: Connection, units: Collection[str]) -> set[tuple[str, str, int]]:
+    """The unit, name and time of each of these units' conversions that names no experiment."""
+    filed, owner = person_conversions.c, alias_owners.c
+    owners = connection.scalars(select(owner.person).where(among(owner.alias, units)))
+    theirs = among(filed.person, {*units, *owners}), filed.experiment_id.is_(None)
+    return set(
+        map(tuple, fetch_rows(connection, select(*filed["unit", "name", "time"]).where(*theirs)))
+    )

@@ -16,9 +16,10 @@ from sqlalchemy import (
 from likelier import clock
 from likelier.store.tables.counts import counter_state, experiment_counters, trials
 from likelier.store.tables.experiments import counted_periods
+from likelier.store.tables.filed import person_exposures
 from likelier.store.tables.log import backlog
 
-STUCK_AFTER = 120 * clock.SECOND  # without a finished round, while there is work
+STUCK_AFTER = 120 * clock.SECOND  # without advancing, while there is work
 _USUAL = 10 * clock.SECOND  # at most, from an event to its count
 
 _NOW = bindparam("now", type_=BigInteger)
@@ -34,7 +35,7 @@ _OLDEST = select(
     select(backlog.c.queued_at).order_by(backlog.c.id).limit(1).scalar_subquery(),
     select(func.min(trials.c.due_at)).where(trials.c.due_at <= _NOW).scalar_subquery(),
     select(func.min(_counters.recount_asked_at)).scalar_subquery(),
-    counter_state.c.published_at,
+    counter_state.c.advanced_at,
     counter_state.c.rebuild,
 )
 
@@ -64,12 +65,20 @@ class Lag(NamedTuple):
 
 def lag(connection: Connection) -> Lag:
     now = clock.now_micros()
-    *since, published_at, rebuild = connection.execute(_OLDEST, {"now": now}).one()
+    *since, advanced_at, rebuild = connection.execute(_OLDEST, {"now": now}).one()
     waited = [max(now - each, 0) for each in since if each is not None]
     oldest = max(waited, default=0)
-    stuck = min(oldest, now - published_at) > STUCK_AFTER
+    stuck = min(oldest, now - advanced_at) > STUCK_AFTER
     return Lag(bool(waited or rebuild), oldest / clock.SECOND, stuck)
 
 
 def events_waiting(connection: Connection) -> int:
     return int(connection.scalar(select(func.sum(backlog.c.stop - backlog.c.start))) or 0)
+
+
+def exposures_to_recount(connection: Connection) -> int:
+    reached = select(func.min(_counters.recounted_through)).where(
+        _counters.recount_asked_at.is_not(None)
+    )
+    left = select(func.count()).where(person_exposures.c.person > reached.scalar_subquery())
+    return connection.scalar(left) or 0

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, case, delete, func, select, true, union, update
 
-from likelier import clock
 from likelier.counting import aliases, bare, filing, rebuild
 from likelier.counting.lag import SETTLED
 from likelier.counting.rule import Query
 from likelier.counting.tally import mark_changed, update_beta_states
 from likelier.counting.trials import count_again
-from likelier.counting.turn import Turn, notes
+from likelier.counting.turn import Turn, note_advance, notes
 from likelier.event_log.backlog import queued
 from likelier.store.bulk import among, fetch_rows
 from likelier.store.tables.counts import counter_state, experiment_counters, round_notes, trials
@@ -57,10 +56,20 @@ class _Recount(NamedTuple):
 
 def run(turn: Turn, now: int) -> None:
     rebuild.begin_if_asked(turn)
+    _finish_moves(turn)
     filed: set[int] = set()
     has_room = _file_requests(turn, filed, now) and _file_imports(turn, filed, now)
     _count_the_touched(turn, now)
     _publish(turn, filed, _recount_some(turn, now) if has_room else _Recount({}))
+
+
+def _finish_moves(turn: Turn) -> None:
+    """Those that a counter which died had begun."""
+    with turn.database.read() as connection:
+        if not (people := set[str]().union(*(note.misfiled for note in notes(connection)))):
+            return
+        reach = filing.Reach(connection)
+    aliases.refile(turn, people, reach)
 
 
 def _file_requests(turn: Turn, filed: set[int], now: int) -> bool:
@@ -163,7 +172,7 @@ def _publish(turn: Turn, ids: Collection[int], recount: _Recount) -> None:
         mark_changed(connection, changed)
         settled = SETTLED.where(among(_counters.experiment_id, changed))
         update_beta_states(connection, connection.scalars(settled).all())
-        connection.execute(update(counter_state).values(published_at=clock.now_micros()))
+        note_advance(connection)
 
 
 def _advance(connection: Connection, recount: _Recount) -> None:

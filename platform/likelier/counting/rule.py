@@ -71,7 +71,7 @@ def outcomes(exposures: FromClause, conversions: FromClause) -> Query:
             *(*trial, _metric.metric, *fixed, _period.ends),
             _count(happened).label("events"),
             func.sum(value).filter(wants_value & counts).label("total"),
-            _count((_metric.amount == "average") & happened & (event.value >= 0)).label("n"),
+            _count((_metric.amount == "average") & counts & event.value.is_not(None)).label("n"),
             _count(event.junk & afterwards).label("junk"),
             _count(~afterwards).label("before_exposure"),
             _count(wants_value & event.value.is_(None) & counts).label("valueless"),

@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, FromClause, Subquery, bindparam, exists, s
 from likelier import clock
 from likelier.counting import amounts, rule
 from likelier.counting.tally import Tally
-from likelier.counting.turn import Note, Turn, in_parts, side_by_side
+from likelier.counting.turn import Note, Turn, in_parts, note_advance, side_by_side
 from likelier.store.bulk import among, delete_rows, fetch_rows, replace_rows
 from likelier.store.tables.counts import trials
 from likelier.store.tables.experiments import counted_variants
@@ -83,6 +83,7 @@ def _count_again(turn: Turn, people: Sequence[str], experiments: Collection[int]
     with turn.write(Note(sums=list(tally.entries()))) as connection:
         delete_rows(connection, trials, list(gone))
         replace_rows(connection, trials, in_order)
+        note_advance(connection)
 
 
 def add_trials(tally: Tally, added: Iterable[Any], removed: Iterable[Any] = ()) -> None:

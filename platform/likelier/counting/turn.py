@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
-from likelier import cores
+from likelier import clock, cores
 from likelier.counting.tally import Entry
 from likelier.errors import UnavailableError
 from likelier.store import Database
 from likelier.store.leases import Lease
-from likelier.store.tables.counts import round_notes
+from likelier.store.tables.counts import counter_state, round_notes
 
 T = TypeVar("T")
 
@@ -31,6 +31,7 @@ class LeaseLostError(Exception):
 class Note(msgspec.Struct, omit_defaults=True):
     """What a transaction leaves to be done, kept with it so that a crash loses nothing."""
 
+    misfiled: set[str] = set()  # people who hold events that are now another's
     people: set[str] = set()  # to count again,
     experiments: set[int] = set()  # in these
     sums: list[Entry] = []  # to publish
@@ -48,7 +49,7 @@ class Turn:
             started = time.monotonic()
             yield connection
             if note:
-                leave(connection, note)
+                _leave(connection, note)
             if not self.lease.renew(connection):
                 raise LeaseLostError
         if time.monotonic() - started > _LONG:
@@ -73,9 +74,13 @@ def in_parts(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def leave(connection: Connection, note: Note) -> None:
-    if note.people or note.sums:
+def _leave(connection: Connection, note: Note) -> None:
+    if note.misfiled or note.people or note.sums:
         connection.execute(insert(round_notes), {"document": msgspec.json.encode(note).decode()})
+
+
+def note_advance(connection: Connection) -> None:
+    connection.execute(update(counter_state).values(advanced_at=clock.now_micros()))
 
 
 def notes(connection: Connection) -> list[Note]:

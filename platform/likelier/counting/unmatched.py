@@ -5,7 +5,6 @@ It reads only the end of the log, so it costs the same however long the log is.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
@@ -16,7 +15,6 @@ from likelier import clock
 from likelier.counting import counter, rule
 from likelier.counting.filing import person_of
 from likelier.counting.trials import filed_exposures
-from likelier.errors import UnavailableError
 from likelier.experiments import records
 from likelier.store import Database
 from likelier.store.tables.experiments import counted_metrics, counted_periods
@@ -24,7 +22,6 @@ from likelier.store.tables.log import backlog, batches, events
 
 EVENTS_READ = 5000
 CONVERSIONS_CHECKED = 300
-_PATIENCE = 2  # seconds to wait for the counter
 
 Miss = Literal["no_metric", "no_exposure", "before_exposure", "out_of_time"]
 
@@ -92,8 +89,7 @@ class Matching(NamedTuple):
 
 
 def match_latest_conversions(database: Database) -> Matching:
-    with suppress(UnavailableError):  # then it checks earlier ones
-        counter.catch_up(database, patience=_PATIENCE)
+    counter.catch_up_briefly(database)
     with database.read() as connection:
         conversions = connection.execute(select(_latest)).all()
         exposed = set(connection.scalars(select(_exposures.c.person).distinct()))

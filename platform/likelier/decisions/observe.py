@@ -81,10 +81,12 @@ def _observe_one(
         span_days=span_days,
         arriving=arriving,
     )
+    keys = {metric.key for metric in experiment.metrics}
+    declared = [row for row in stored.cells if row.metric in keys]
     excluded = Excluded(
         conflicted=conflicted,
-        junk=stored.crawlers + sum(row.junk for row in stored.cells),
-        before_exposure=sum(row.before_exposure for row in stored.cells),
+        junk=stored.crawlers + sum(row.junk for row in declared),
+        before_exposure=sum(row.before_exposure for row in declared),
         outside_period=stored.outside_period,
     )
     return Observation(

@@ -11,6 +11,7 @@ from likelier import clock
 from likelier.counting import amounts
 from likelier.decisions import daily
 from likelier.event_log import kinds
+from likelier.experiments.counting_rules import revenue_counted_as
 from likelier.experiments.model import Experiment, Metric
 from likelier.stats.inputs import Counts, MetricCounts, MetricSums, ObservedMetric, Sums
 from likelier.store.bulk import among
@@ -36,7 +37,9 @@ _SHARED_IDS = (
     .where(trials.c.person.in_(select(shared_ids.c.person).correlate(None)))
     .order_by(shared_ids.c.aliases)
 )
-_LATEST = select(event_names).where(among(event_names.c.name, bindparam("names")))
+_LATEST = select(event_names.c.name, event_names.c.latest_time).where(
+    among(event_names.c.name, bindparam("names"))
+)
 
 
 @dataclass(slots=True)
@@ -100,13 +103,15 @@ def metrics(
             prior = metric.prior.alpha, metric.prior.beta
             return MetricCounts(metric.key, list(map(_counts, rows.values())), prior, **about)
         sums = [_sums(rows[key], stored.amounts[counted_as, key]) for key in rows]
+        if metric.kind != "count" and any(each.nonzero or each.valueless for each in sums):
+            about["has_events"] = any(each.nonzero or each.n for each in sums)
         return MetricSums(
-            metric.key, sums, metric.kind, automatic=metric.key != counted_as, **about
+            metric.key, sums, metric.kind, automatic=metric not in experiment.metrics, **about
         )
 
     found = [observed(metric, metric.key) for metric in experiment.metrics]
     if stored.has_units and (revenue := experiment.revenue):
-        found.append(observed(revenue, experiment.metrics[0].key))
+        found.append(observed(revenue, revenue_counted_as(experiment, revenue)))
     return found
 
 

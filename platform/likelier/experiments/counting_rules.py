@@ -32,11 +32,11 @@ class CountedMetric(NamedTuple):
     filters: Mapping[str, set[str]]
 
     @classmethod
-    def of(cls, metric: Metric, *, with_revenue: bool) -> "CountedMetric":
+    def of(cls, metric: Metric) -> "CountedMetric":
         return cls(
             events={metric.event: False} | ({metric.subtract: True} if metric.subtract else {}),
             window=round(metric.window_hours * clock.HOUR) if metric.window_hours else None,
-            amount=metric.kind if metric.kind != "rate" else "sum" if with_revenue else None,
+            amount=None if metric.kind == "rate" else metric.kind,
             cap=metric.cap,
             filters={name: set(_spellings(wanted)) for name, wanted in metric.where.items()},
         )
@@ -51,18 +51,15 @@ class CountingRules(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, experiment: Experiment) -> "CountingRules":
+        metrics = {metric.key: CountedMetric.of(metric) for metric in experiment.metrics}
+        if revenue := experiment.revenue:
+            metrics[revenue_counted_as(experiment, revenue)] = CountedMetric.of(revenue)
         start = clock.to_micros(experiment.starts_at) if experiment.starts_at else 0
         return cls(
             start=NEVER if experiment.status == "draft" else start,
             end=clock.to_micros(experiment.ends_at) if experiment.ends_at else NEVER,
             variants=frozenset(experiment.variant_keys),
-            # Revenue shares the deciding rate's cells, which spares a metric's worth of counting.
-            metrics={
-                metric.key: CountedMetric.of(
-                    metric, with_revenue=bool(experiment.revenue and not index)
-                )
-                for index, metric in enumerate(experiment.metrics)
-            },
+            metrics=metrics,
             isolated=experiment.imported,
         )
 
@@ -86,6 +83,12 @@ def as_rows(rules: CountingRules, this: int) -> dict[Table, Rows]:
         counted_metrics: metrics,
         counted_filters: filters,
     }
+
+
+def revenue_counted_as(experiment: Experiment, revenue: Metric) -> str:
+    """A sum's cells also say who had the event, so it shares a deciding rate's and costs little."""
+    deciding = experiment.metrics[0]
+    return deciding.key if deciding.kind == "rate" else revenue.key
 
 
 def save(connection: Connection, experiment: Experiment) -> None:

@@ -138,15 +138,17 @@ class Experiment(Definition, frozen=True, kw_only=True):
 
     @property
     def revenue(self) -> Metric | None:
-        """What is judged beside a deciding rate whose events' values no metric sums."""
+        """What is judged beside a deciding metric whose events' values no metric sums."""
         deciding = self.metrics[0]
-        summed = {metric.event for metric in self.metrics if metric.kind == "sum"}
-        if deciding.kind != "rate" or deciding.event in summed:
+        sums = (each for each in self.metrics if each.kind == "sum")
+        if any(
+            each.event == deciding.event and each.where in ({}, deciding.where) for each in sums
+        ):
             return None
         keys = {metric.key for metric in self.metrics}
         names = ["revenue"] * (deciding.goal == "increase") + [f"value of {deciding.key}"]
         key = next((name for name in names if name not in keys), None)
-        return msgspec.structs.replace(deciding, key=key, kind="sum") if key else None
+        return msgspec.structs.replace(deciding, key=key, kind="sum", cap=None) if key else None
 
     @property
     def expected_split(self) -> tuple[float, ...] | None:

@@ -43,7 +43,9 @@ def admit(
 ) -> list[Admitted]:
     """Judges each request in turn, as if those admitted before it were already logged."""
     sent = [event for request in requests for event in request.events]
-    ids = ids_in_use(connection, [event.client_id for event in sent if event.client_id])
+    named = [event.client_id for event in sent if event.client_id]
+    named += (each for request in requests for each in request.submission.second_ids.values())
+    ids = ids_in_use(connection, named)
     held = kinds.held(connection, {event.experiment_id for event in sent} - {None})
     verdicts, claimed = [], dict[int, DataKind]()
     for request in requests:
@@ -71,8 +73,13 @@ def _admit(
     held: dict[int, DataKind],
 ) -> Admitted:
     admitted = Admitted(request.submission, list(request.problems))
+    second_ids = request.submission.second_ids
     for event in request.events:
         client_id, experiment_id = event.client_id, event.experiment_id
+        second_id = second_ids and second_ids.get(event.position)
+        if second_id and (second_id in ids or second_id in admitted.ids):
+            admitted.duplicates += 1
+            continue
         if client_id and (client_id in ids or client_id in admitted.ids):
             earlier = ids.get(client_id, admitted.ids.get(client_id))
             if earlier in (request.digests[event.position], None):
@@ -93,6 +100,8 @@ def _admit(
             admitted.kinds[experiment_id] = kind
         if client_id:
             admitted.ids[client_id] = request.digests[event.position]
+        if second_id:
+            admitted.ids[second_id] = 0
         admitted.events.append(event)
     admitted.problems.sort(key=lambda problem: problem.index or 0)
     return admitted

@@ -56,7 +56,7 @@ def validate(submission: Submission, experiments: ExperimentCache) -> Validated:
             continue
         if type(sent) is Exposure:
             event.junk = sent.user_agent in submission.crawlers
-            if submission.skew and sent.time:
+            if submission.skew:
                 event.client_time = time - submission.skew
         valid.events.append(event)
     return valid

@@ -97,6 +97,8 @@ class Submission:
     lenient: bool = False
     # For protocols whose retries differ in content: an id seen before is always a duplicate.
     id_decides: bool = False
+    # By position: an event is also a duplicate if this was seen before, as an order's number is.
+    second_ids: dict[int, str] = field(default_factory=dict)
     skew: int = 0  # microseconds added to the client's times, to correct its clock
     crawlers: set[str] = field(init=False)  # among its user agents
 

@@ -23,8 +23,10 @@ def exposition(database: Database) -> str:
 
 
 def _families(connection: Connection) -> Iterator[str]:
+    now = {"now": clock.now_micros()}
+
     def one(figure: ColumnElement[Any], *where: ColumnElement[bool]) -> dict[str, float]:
-        return {"": connection.scalar(select(figure).where(*where)) or 0}
+        return {"": connection.scalar(select(figure).where(*where), now) or 0}
 
     def by(column: Any, values: Any, *where: ColumnElement[bool]) -> dict[str, float]:
         query = select(column, func.count()).where(*where).group_by(column)
@@ -33,7 +35,7 @@ def _families(connection: Connection) -> Iterator[str]:
 
     running = results.c.experiment_id == experiments.c.id, experiments.c.status == "running"
     stale = results.c.experiment_id == experiment_counters.c.experiment_id
-    stale &= results.c.version != experiment_counters.c.version
+    stale &= (results.c.version != experiment_counters.c.version) | lag.IS_WAITING
     named, waiting = experiment_counters.c.events, lag.events_waiting(connection)
     started = {
         f'{{task="{job}"}}': at / clock.SECOND

@@ -48,6 +48,7 @@ def describe(experiment: Experiment, results: Results, site: str, now: datetime)
         tone=advice.tone,
         featured=results.featured.key,
         concerns=results.concerns,
+        doubts=results.doubts,
     )
 
 

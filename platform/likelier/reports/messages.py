@@ -25,7 +25,7 @@ def alert(claim: Claim, entry: Entry) -> Alert:
         "blocked": "Nothing is flagged until the cause is dealt with.",
     }
     title, summary = f"{titles[claim.verdict]} in {entry.name}", summaries[claim.verdict]
-    to_weigh = entry.concerns or (claim.verdict == "confirmed" and entry.tone != "good")
+    to_weigh = entry.concerns or entry.doubts
     if to_weigh:
         title = f"{claim.verdict.capitalize()}: {entry.headline}, in {entry.name}"
     if to_weigh and claim.verdict in FINAL:

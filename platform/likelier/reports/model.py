@@ -68,6 +68,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     kind: Kind = "rate"
     headline: str = ""
     tone: Tone = "neutral"
+    doubts: tuple[str, ...] = ()
     featured: str = ""  # the challenger to sum it up by
     concerns: tuple[Concern, ...] = ()
 

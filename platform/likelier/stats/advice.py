@@ -1,12 +1,11 @@
 """A result in a few words, and what to do about it: the same wherever it is shown."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from likelier.stats import wording
 
 if TYPE_CHECKING:
-    from likelier.stats.results import MetricResult, Result, VariantResult
+    from likelier.stats.results import Result
 
 # An experiment has `ended` when its period is over, and nobody has stopped it yet.
 Stage = Literal["draft", "running", "ended", "stopped"]
@@ -14,9 +13,6 @@ Tone = Literal["good", "caution", "bad", "neutral"]
 # In the order of a report. "weigh" is for a confirmed challenger with concerns or doubts, "keep"
 # for a confirmed control, and "none" for an experiment that is not running.
 Action = Literal["ship", "weigh", "keep", "fix", "stop", "wait", "none"]
-
-
-_DOUBT = 0.025  # at one look, this share of harmless winners gets a doubt
 
 
 class Advice(NamedTuple):
@@ -39,33 +35,8 @@ def advise(result: "Result", stage: Stage) -> Advice:
     )
 
 
-def doubts(metrics: "Sequence[MetricResult]", leader: str | None) -> list[str]:
-    """The other metrics on which the leader looks worse, though that may not be proven yet.
-
-    A rate is often confirmed before a loss of revenue can be, and "Ship" must not stand beside it.
-    """
-    return [
-        metric.key
-        for metric in metrics[1:]
-        for variant in metric.variants[1:]
-        if variant.key == leader
-        and (variant.p_beats_control or 0) < _DOUBT / (len(metrics) - 1)
-        and _is_seen_worse(metric, variant)
-    ]
-
-
-def _is_seen_worse(metric: "MetricResult", variant: "VariantResult") -> bool:
-    """By the data itself, and not by a prior alone."""
-    control, own = (
-        v.mle if metric.kind == "rate" else v.mean for v in (metric.variants[0], variant)
-    )
-    if control is None or own is None:
-        return False
-    return own < control if metric.goal == "increase" else own > control
-
-
 def _needs_weighing(result: "Result") -> bool:
-    return bool(result.concerns or doubts(result.metrics, result.leader))
+    return bool(result.concerns or result.doubts)
 
 
 def _headline(result: "Result", *, over: bool) -> str:
@@ -75,8 +46,8 @@ def _headline(result: "Result", *, over: bool) -> str:
     match result.verdict:
         case "confirmed" if concerns:
             return f"{leader} wins on {metric}{concerns}"
-        case "confirmed" if doubted := doubts(result.metrics, leader):
-            return f"{leader} wins on {metric}, but may lose on {wording.listed(doubted)}"
+        case "confirmed" if result.doubts:
+            return f"{leader} wins on {metric}, but may lose on {wording.listed(result.doubts)}"
         case "confirmed" if over:
             return f"{leader} is the confirmed winner"
         case "confirmed":

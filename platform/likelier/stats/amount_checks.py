@@ -39,14 +39,15 @@ def outliers_check(variants: Sequence[str], metrics: Sequence[MetricSums]) -> Ch
     others = list(dict.fromkeys(other.key for other, *_ in found if other is not metric))
     remedy = "judge by a sum with a cap"
     if metric.kind != "average":
-        remedy = f"give {metric.key} a cap, such as {wording.rough(_FAR_OUT * usual, 1)}"
+        cap = wording.rough(_FAR_OUT * usual, 1)
+        remedy = f"add a metric like {metric.key} with a cap, such as {cap}"
     return Check(
         "outliers",
         "warning",
         f"A few units, or just one, dominate {metric.key}: in {variants[index]} the furthest is up "
         f"to about {wording.rough(distance, 2)} from the mean."
         + (f" The same goes for {wording.listed(others)}." if others else ""),
-        f"Void the events if they are mistakes. Otherwise {remedy}, or a verdict will be slow.",
+        f"Take them out if they are mistakes. Otherwise {remedy}, or a verdict will be slow.",
     )
 
 

@@ -9,6 +9,7 @@ from likelier.stats.measure import Measured
 from likelier.stats.results import Concern, MetricResult
 
 _LOWEST_THRESHOLD = 0.95  # so that at most 5% of harmless changes ever get a concern for harm
+_DOUBT = 0.025  # the chance of beating the control, below which its 95% interval shows a loss
 
 
 def evidence_for_concern(variants: int, other_metrics: int, threshold: float) -> float:
@@ -32,6 +33,22 @@ def against_shipping(
         yield Concern("too_small", message, deciding.key, variant.key)
 
 
+def doubts(
+    measured: Sequence[Measured], metrics: Sequence[MetricResult], winner: int, rule: Rule
+) -> Iterator[str]:
+    """The other metrics on which a confirmed challenger looks worse, though that is not proven.
+
+    A rate is often confirmed before a loss of revenue can be, and "Ship" must not stand beside it.
+    Sums are few and are money, so they do not share the allowance with other metrics.
+    """
+    for each, metric in zip(measured[1:], metrics[1:], strict=True):
+        allowed = _DOUBT if metric.kind == "sum" else _DOUBT / (len(metrics) - 1)
+        if (metric.variants[winner].p_beats_control or 0) < allowed and each.seen_better(
+            0, winner, rule
+        ):
+            yield metric.key
+
+
 def against_dropping(
     measured: Sequence[Measured],
     metrics: Sequence[MetricResult],
@@ -50,9 +67,10 @@ def silent_guardrails(measured: Sequence[Measured]) -> Iterator[Concern]:
         return
     for metric in (each.metric for each in measured):
         if metric.guardrail and not metric.has_events:
+            with_value = " with a value" * (metric.kind in ("sum", "average"))
             message = (
-                f"The guardrail {metric.key} has never had an event, so it guards nothing: "
-                "check that its events are sent."
+                f"The guardrail {metric.key} has never had an event{with_value}, so it guards "
+                "nothing: check that its events are sent."
             )
             yield Concern("no_data", message, metric.key)
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from likelier.stats import wording
-from likelier.stats.advice import doubts
 from likelier.stats.inputs import Family, Rule
 from likelier.stats.moments import FEWEST_NONZERO
 from likelier.stats.results import Check, Concern, MetricResult, VariantResult
@@ -29,7 +28,11 @@ def all_harmful(metrics: Sequence[MetricResult]) -> Explanation:
 
 
 def confirmed(
-    metrics: Sequence[MetricResult], leader: int, rule: Rule, concerns: Sequence[Concern]
+    metrics: Sequence[MetricResult],
+    leader: int,
+    rule: Rule,
+    concerns: Sequence[Concern],
+    doubts: Sequence[str],
 ) -> Explanation:
     """Beating the control is all that was proven, so say what else a reader would assume."""
     variant, limit = metrics[0].variants[leader], ""
@@ -39,9 +42,9 @@ def confirmed(
     next_step = f"Ship {variant.key}." if leader else f"Keep {variant.key}, the control."
     if concerns:
         next_step = _weigh(concerns, f"{'shipping' if leader else 'keeping'} {variant.key}")
-    elif doubted := doubts(metrics, variant.key):
+    elif doubts:
         next_step = (
-            f"{variant.key} looks worse on {wording.listed(doubted)}, though that is not proven. "
+            f"{variant.key} looks worse on {wording.listed(doubts)}, though that is not proven. "
             "Keep collecting to find out, or weigh the risk before shipping."
         )
     return Explanation(

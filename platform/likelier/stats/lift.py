@@ -56,7 +56,7 @@ def lift_of_means(control: Normal, challenger: Normal, prior: LiftPrior | None) 
     """Of an amount, by the delta method; None unless the control's mean is positive."""
     if control.mean <= 0 or control.width**2 > _MEANINGLESS_VARIANCE * control.mean**2:
         return None
-    if challenger.mean < challenger.width / 2:  # it may well be zero or less, which has no log
+    if challenger.mean < Z_TAIL * challenger.width:  # it may well be zero or less, which has no log
         ratio = challenger.mean / control.mean
         lift = Normal(ratio - 1, math.hypot(challenger.width, ratio * control.width) / control.mean)
         return Lift(lift.mean, lift.interval())

@@ -35,16 +35,16 @@ class Measured:
         """Whether the variant is above the threshold, on enough data that itself agrees."""
         if index:
             duel = self.duels[index]
-            return _above(duel.p_best[1], duel.error, rule) and self._seen_better(index, 0, rule)
+            return _above(duel.p_best[1], duel.error, rule) and self.seen_better(index, 0, rule)
         return _above(self.overall.p_best[0], self.overall.error, rule) and all(
-            self._seen_better(0, challenger, rule) for challenger in self.duels
+            self.seen_better(0, challenger, rule) for challenger in self.duels
         )
 
     def proven_better(self, index: int, rule: Rule, needed: float) -> bool:
-        return self.evidence_better[index] >= needed and self._seen_better(index, 0, rule)
+        return self.evidence_better[index] >= needed and self.seen_better(index, 0, rule)
 
     def proven_worse(self, index: int, rule: Rule, needed: float) -> bool:
-        return self.evidence_worse[index] >= needed and self._seen_better(0, index, rule)
+        return self.evidence_worse[index] >= needed and self.seen_better(0, index, rule)
 
     def harm(self, index: int, rule: Rule, needed: float) -> Harm | None:
         if not (index and self.metric.guardrail):
@@ -90,7 +90,7 @@ class Measured:
             harm=harm,
         )
 
-    def _seen_better(self, index: int, rival: int, rule: Rule) -> bool:
+    def seen_better(self, index: int, rival: int, rule: Rule) -> bool:
         return self.has_enough(index, rival, rule) and self._ahead(index, rival)
 
     def _ahead(self, index: int, rival: int) -> bool:

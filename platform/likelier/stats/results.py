@@ -140,6 +140,8 @@ class Result:
     units_left: int | None  # roughly, over all variants, to a confirmed or futile verdict
     lift_note: str | None
     concerns: tuple[Concern, ...] = field(default=(), kw_only=True)
+    # The metrics on which a confirmed challenger looks worse, though that is not proven.
+    doubts: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def variants(self) -> tuple[VariantResult, ...]:
@@ -175,7 +177,8 @@ class Result:
         worse = ("metric", metric.key) in own and (variant.p_beats_control or 0) < 0.5
         if worse or variant.harm == "harmed" or metric.variants[0].confirmed:
             return "bad"
-        if own and variant.confirmed and metric.key == self.metrics[0].key:
+        doubted = self.doubts and variant.key == self.leader
+        if (own or doubted) and variant.confirmed and metric.key == self.metrics[0].key:
             return "caution"
         return "good" if variant.confirmed else "caution" if variant.flagged else "neutral"
 

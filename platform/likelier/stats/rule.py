@@ -78,6 +78,12 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
             measured, metrics, featured_index(metrics, ahead), rule
         )
 
+    doubts: tuple[str, ...] = ()
+    if confirmed and not keeps_control:
+        proven = {concern.metric for concern in found}
+        doubted = concerns.doubts(measured, metrics, confirmed[0], rule)
+        doubts = tuple(key for key in doubted if key not in proven)
+
     verdict: Verdict
     leader, units_left = None, None
     if blocked:
@@ -85,7 +91,7 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
         words = explain.failed_check(failed) if failed else explain.all_harmful(metrics)
     elif confirmed:
         verdict, leader, units_left = "confirmed", confirmed[0], 0
-        words = explain.confirmed(metrics, leader, rule, found)
+        words = explain.confirmed(metrics, leader, rule, found, doubts)
     elif futile and long_enough:
         verdict, units_left = "futile", 0
         words = explain.futile(metrics, rule, found)
@@ -123,6 +129,7 @@ def decide(observed: Observed, rule: Rule, earlier: Peeks = _NO_LOOKS) -> tuple[
             rule, [m.family for m in observed.metrics], any_flagged=bool(flagged)
         ),
         concerns=tuple(found),
+        doubts=doubts,
     )
     return result, peeks
 

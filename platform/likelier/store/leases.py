@@ -60,6 +60,13 @@ def claim(
             lease.hold_until(connection, 0)
 
 
+def held_for(connection: Connection, job: str) -> int:
+    """For how long its present holder has had the lease: 0 if there is none."""
+    now = clock.now_micros()
+    held = (leases.c.job == job) & (leases.c.held_until > now)
+    return now - (connection.scalar(select(leases.c.started_at).where(held)) or now)
+
+
 def _take(database: Database, lease: Lease, every: int) -> bool:
     now = clock.now_micros()
     this = leases.c.job == lease.job

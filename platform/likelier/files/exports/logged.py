@@ -52,8 +52,8 @@ class Logged(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
     attributes: dict[str, Any] | None = None
     client_time: Time | None = None  # of an exposure whose time was corrected
 
-    def as_event(self) -> Event:
-        """Checked, and without its experiment."""
+    def as_event(self, experiment_id: int) -> Event:
+        """Checked. It gets this id if it names an experiment."""
         needed = _FIELDS[self.type]
         for name in _BY_TYPE:
             if (getattr(self, name) is None) == (name in needed):
@@ -68,8 +68,9 @@ class Logged(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
         given = {name: value for name in _DETAILS if (value := getattr(self, name)) is not None}
         if len(details := msgspec.json.encode(given)) > MAX_DETAILS_BYTES:
             raise InvalidError.at("", f"an event's details are at most {MAX_DETAILS_BYTES:,} bytes")
+        named = experiment_id if self.experiment else None
         return Event(
-            *(0, 0, self.type, clock.to_micros(self.time), None, self.variant, self.metric),
+            *(0, 0, self.type, clock.to_micros(self.time), named, self.variant, self.metric),
             *(self.unit, self.alias, self.successes, self.failures, self.junk, self.id),
             details.decode() if given else None,
             self.value,

@@ -1,13 +1,15 @@
 """Loads an exported experiment: its definition, its events and its looks."""
 
 import io
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
 from msgspec.structs import asdict, astuple, replace
 
 from likelier import validation
+from likelier.counting import counter
+from likelier.counting.filing import shared_conversions
 from likelier.errors import ConflictError, InvalidError, MalformedError
 from likelier.event_log.event import Event
 from likelier.event_log.kinds import KIND_OF
@@ -56,7 +58,8 @@ def load(
                     lifecycle.commit(connection, there, wanted, actor, "As it was exported")
                     batch.begin(connection, fingerprint([mark]), kind, ())
             if is_new:
-                batch.write(_events(events, there.id, progress))
+                loaded = (Event(*fields) for _, *fields in reported(events, "Writing", progress))
+                batch.write(_naming(there.id, _not_here_yet(database, loaded)))
                 with batch.finish() as connection:
                     archive.restore_looks(connection, head, there)
     if not is_new:
@@ -96,7 +99,7 @@ def _read(
             if line.startswith('{"events"'):
                 end = validation.decode(line.encode(), archive.End)
                 continue
-            event = validation.decode(line.encode(), Logged).as_event()
+            event = validation.decode(line.encode(), Logged).as_event(head.experiment.id)
         kinds.add(KIND_OF.get(event.type))
         events.add((event.unit or "", *astuple(event)))
     if end is None or end.events != len(events):
@@ -127,10 +130,22 @@ def _lines(source: Source) -> Generator[tuple[int, str], None, None]:
             raise MalformedError(f"{source.name} is not text in UTF-8") from None
 
 
-def _events(events: Sorter, experiment_id: int, progress: Progress) -> Iterator[Event]:
+def _not_here_yet(database: Database, events: Iterator[Event]) -> Iterator[Event]:
+    """A shared conversion that this installation has too would count twice in an amount."""
+    counter.catch_up(database)
+    while chunk := list(islice(events, EVERY)):
+        with database.read() as connection:
+            here = shared_conversions(connection, {event.unit for event in chunk if event.metric})
+        yield from (
+            event
+            for event in chunk
+            if event.experiment_id is not None or (event.unit, event.metric, event.time) not in here
+        )
+
+
+def _naming(experiment_id: int, events: Iterable[Event]) -> Iterator[Event]:
     """Shared conversions come to name the experiment, so they move no other one's counts."""
-    for _, *fields in reported(events, "Writing", progress):
-        event = Event(*fields)
+    for event in events:
         if event.type != "alias":
             event.experiment_id = experiment_id
         yield event

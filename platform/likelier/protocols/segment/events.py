@@ -31,7 +31,7 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
     skew = clock.from_micros(received) - sent_at if sent_at else timedelta(0)
     user_agent = _user_agent(delivery.shared) or browser
     events: list[Sent | None] = [None] * len(delivery.messages)
-    problems = list(delivery.problems)
+    problems, order_ids = list(delivery.problems), {}
     links: dict[tuple[Label, Label], list[Id]] = {}  # each with the ids of its messages
     for index, message in enumerate(delivery.messages):
         if message is None:
@@ -39,7 +39,9 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
         _drop_stand_ins(message)
         try:
             if event := _event(message, user_agent):
-                event.id = _order_id(event) or _given(message.message_id)
+                event.id = _given(message.message_id)
+                if order_id := _order_id(event):
+                    order_ids[index] = order_id
                 event.time = _time(message, skew)
         except InvalidError as error:
             problems += [Problem(each.field, each.message, index) for each in error.problems]
@@ -56,6 +58,7 @@ def translate(delivery: Delivery, received: int, sender: str, browser: str | Non
         received,
         lenient=True,
         id_decides=True,
+        second_ids=order_ids,
         skew=skew // timedelta(microseconds=1),
     )
 

@@ -111,7 +111,7 @@ counter_state = Table(
     "counter_state",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    counter("published_at"),
+    counter("advanced_at"),  # when it last finished something that it will not have to do again
     counter("latest_time"),  # no event that was counted, and no window that was closed, is later
     Column("rebuild", Boolean, nullable=False),  # the next round starts again from the log
     Column("upgrade_started_at", BigInteger),  # set until an upgrade is complete

@@ -67,4 +67,5 @@ event_names = Table(
     metadata,
     Column("name", Key, primary_key=True),
     counter("latest_time"),
+    counter("latest_valued_time"),
 )
